@@ -1,0 +1,190 @@
+//! The samples of the current stage, and how more are added on any number of threads.
+
+use std::ops::Range;
+
+use super::Crew;
+use crate::Error;
+use crate::sampler::{Sampler, Scratch};
+use crate::simd::Aligned;
+use crate::tally::{Forest, Tally};
+
+/// Many small tasks leave no thread idle for long at the end of a step.
+const TASKS_PER_THREAD: u64 = 32;
+
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Ledger {
+    /// The whole blocks.
+    pub forest: Forest,
+    /// The scores after them. Keeping these lets a costly block be shared between threads, or
+    /// be interrupted, with no change to its tally.
+    #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
+    pub pending: Vec<f64>,
+    /// Which of the pending samples lie on the domain's outermost floats.
+    pub outermost: Vec<u64>,
+}
+
+/// One of `parts` nearly equal parts of `range`.
+pub(super) fn part(range: &Range<u64>, parts: u64, index: u64) -> Range<u64> {
+    let at = |index: u64| {
+        range.start
+            + (u128::from(range.end - range.start) * u128::from(index) / u128::from(parts)) as u64
+    };
+    at(index)..at(index + 1)
+}
+
+fn tally(sampler: &Sampler, first: u64, scores: &[f64], outermost: &[u64]) -> Result<Tally, Error> {
+    Tally::of(
+        scores,
+        sampler.outputs(),
+        sampler.design.replicates,
+        first,
+        outermost,
+    )
+}
+
+impl Ledger {
+    pub(crate) fn starting_at(start: u64) -> Self {
+        Self {
+            forest: Forest::starting_at(start),
+            pending: Vec::new(),
+            outermost: Vec::new(),
+        }
+    }
+
+    /// The index of the next sample.
+    pub(crate) fn position(&self, outputs: usize) -> u64 {
+        self.forest.end + (self.pending.len() / outputs) as u64
+    }
+
+    pub(super) fn total(&self, sampler: &Sampler) -> Result<Option<Tally>, Error> {
+        let rest = (!self.pending.is_empty())
+            .then(|| tally(sampler, self.forest.end, &self.pending, &self.outermost));
+        Ok(self.forest.total(rest.transpose()?))
+    }
+
+    /// Adds the samples up to `end`, as whole blocks where there are enough to go round.
+    pub(super) fn tally_until(
+        &mut self,
+        end: u64,
+        sampler: &Sampler,
+        crew: Crew,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let block_len = sampler.design.block_len();
+        let least_blocks = if crew.threads() > 1 {
+            8 * crew.threads()
+        } else {
+            1
+        };
+        if (end / block_len)
+            .saturating_sub(self.forest.end / block_len + u64::from(!self.pending.is_empty()))
+            >= least_blocks
+        {
+            if !self.pending.is_empty() {
+                self.score_until(self.forest.end + block_len, sampler, crew, scratch)?;
+                self.tally_pending(sampler)?;
+            }
+            self.tally_blocks(
+                self.forest.end / block_len..end / block_len,
+                sampler,
+                crew,
+                scratch,
+            )?;
+        }
+        self.score_until(end, sampler, crew, scratch)?;
+        self.tally_pending(sampler)
+    }
+
+    fn tally_blocks(
+        &mut self,
+        blocks: Range<u64>,
+        sampler: &Sampler,
+        crew: Crew,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let block_len = sampler.design.block_len();
+        let tasks = if crew.threads() > 1 {
+            (TASKS_PER_THREAD * crew.threads()).min(blocks.end - blocks.start)
+        } else {
+            1
+        };
+        let forests = crew.map(tasks, scratch, |worker, scratch, task| {
+            let blocks = part(&blocks, tasks, task);
+            let mut forest = Forest::starting_at(blocks.start * block_len);
+            let (mut memory, mut outermost) = (Aligned::default(), Vec::new());
+            let scores = memory.reserve(block_len as usize * sampler.outputs());
+            for first in blocks.map(|block| block * block_len) {
+                outermost.clear();
+                sampler.score(
+                    worker,
+                    scratch,
+                    first..first + block_len,
+                    scores,
+                    &mut outermost,
+                )?;
+                forest.push(tally(sampler, first, scores, &outermost)?);
+            }
+            Ok(forest)
+        })?;
+        forests
+            .into_iter()
+            .for_each(|forest| self.forest.append(forest));
+        Ok(())
+    }
+
+    /// Adds the samples up to `end` to the pending scores.
+    pub(super) fn score_until(
+        &mut self,
+        end: u64,
+        sampler: &Sampler,
+        crew: Crew,
+        scratch: &mut Scratch,
+    ) -> Result<(), Error> {
+        let samples = self.position(sampler.outputs())..end;
+        let tasks = if crew.threads() > 1 {
+            8 * crew.threads()
+        } else {
+            1
+        }
+        .min(samples.end - samples.start);
+        let parts = crew.map(tasks, scratch, |worker, scratch, task| {
+            let samples = part(&samples, tasks, task);
+            let (mut scores, mut outermost) = (
+                vec![0.0; (samples.end - samples.start) as usize * sampler.outputs()],
+                Vec::new(),
+            );
+            sampler.score(worker, scratch, samples, &mut scores, &mut outermost)?;
+            Ok((scores, outermost))
+        })?;
+        for (scores, outermost) in parts {
+            if self.pending.is_empty() {
+                self.pending = scores;
+            } else {
+                self.pending.extend(scores);
+            }
+            self.outermost.extend(outermost);
+        }
+        Ok(())
+    }
+
+    fn tally_pending(&mut self, sampler: &Sampler) -> Result<(), Error> {
+        let block_len = sampler.design.block_len();
+        let (mut scores_done, mut outermost_done) = (0, 0);
+        let outcome = self
+            .pending
+            .chunks_exact(block_len as usize * sampler.outputs())
+            .try_for_each(|scores| {
+                let (first, outermost) = (self.forest.end, &self.outermost[outermost_done..]);
+                let inside = outermost.partition_point(|&sample| sample < first + block_len);
+                self.forest
+                    .push(tally(sampler, first, scores, &outermost[..inside])?);
+                (scores_done, outermost_done) =
+                    (scores_done + scores.len(), outermost_done + inside);
+                Ok(())
+            });
+        self.pending.drain(..scores_done);
+        self.outermost.drain(..outermost_done);
+        outcome
+    }
+}

@@ -1,0 +1,112 @@
+//! The one error type.
+
+use std::fmt;
+
+/// Why no estimate could be made. Its message names the cause.
+///
+/// ```
+/// let error = mcquad::integrate(|x| x, 0.0, f64::NAN, 1_000).unwrap_err();
+/// assert_eq!(error.to_string(), "b = NaN is invalid: a bound must be a number");
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Error {
+    /// An argument or a setting is outside its range.
+    InvalidArgument {
+        /// Which one, such as `n` or `bounds[2].0`.
+        name: String,
+        /// What was passed.
+        value: String,
+        /// The rule that it breaks.
+        rule: &'static str,
+    },
+    /// The integrand was NaN or infinite at a sampled point.
+    NotFinite {
+        /// The point.
+        x: Vec<f64>,
+        /// The integrand's value there.
+        value: f64,
+    },
+    /// An estimator that draws its own random numbers scored NaN or infinity.
+    NotFiniteSample {
+        /// The sample's position in the run, from zero.
+        index: u64,
+        /// Its score.
+        value: f64,
+    },
+    /// The integrand left the hit-or-miss box.
+    OutsideBox {
+        /// The point.
+        x: Vec<f64>,
+        /// The integrand's value there.
+        value: f64,
+        /// The floor of the box.
+        y_min: f64,
+        /// The ceiling of the box.
+        y_max: f64,
+    },
+    /// The result, or a weighted sample of it, is too large for an `f64`.
+    Overflow,
+    /// The result is not zero, but too small for an `f64`.
+    Underflow,
+    /// The caller's generator, asked for every number, kept returning the same one.
+    StuckGenerator,
+    /// A checkpoint or a set of shards cannot be used, for the reason given.
+    Checkpoint(String),
+}
+
+impl Error {
+    pub(crate) fn invalid(name: &str, value: impl fmt::Debug, rule: &'static str) -> Self {
+        Self::InvalidArgument {
+            name: name.to_owned(),
+            value: format!("{value:?}"),
+            rule,
+        }
+    }
+}
+
+fn point(x: &[f64]) -> String {
+    match x {
+        [only] => format!("{only:?}"),
+        _ => format!("{x:?}"),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InvalidArgument { name, value, rule } => {
+                write!(out, "{name} = {value} is invalid: {rule}")
+            }
+            Self::NotFinite { x, value } => {
+                write!(
+                    out,
+                    "f(x) = {value} at x = {}: the integrand must be finite",
+                    point(x)
+                )
+            }
+            Self::NotFiniteSample { index, value } => {
+                write!(
+                    out,
+                    "sample {index} scored {value}: every score must be finite"
+                )
+            }
+            Self::OutsideBox {
+                x,
+                value,
+                y_min,
+                y_max,
+            } => write!(
+                out,
+                "f(x) = {value:?} at x = {} is outside the box from y_min = {y_min:?} to y_max = {y_max:?}",
+                point(x)
+            ),
+            Self::Overflow => out.write_str("the result overflows f64: rescale the integrand"),
+            Self::Underflow => out.write_str("the result underflows f64: rescale the integrand"),
+            Self::StuckGenerator => out.write_str("the generator keeps returning the same number"),
+            Self::Checkpoint(reason) => write!(out, "unusable checkpoint: {reason}"),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

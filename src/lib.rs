@@ -1,0 +1,62 @@
+//! Monte Carlo integration that is simple to call, fast, and honest about its error.
+//!
+//! ```
+//! let pi = mcquad::estimate_pi(1_000_000, &mut rand::rng())?;
+//! let third = mcquad::integrate(|x| x * x, 0.0, 1.0, 100_000)?;
+//! println!("{pi} and {third}");
+//! assert!((third.value() - 1.0 / 3.0).abs() < 1e-9);
+//! # Ok::<(), mcquad::Error>(())
+//! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | integrate in one dimension, or many | [`integrate`], [`integrate_nd`] |
+//! | average over a distribution | [`expectation`], [`Normals`], [`ImportanceSampling`] |
+//! | read a result | [`Estimate`], [`Caveat`] |
+//! | name a method, reuse a map, get several outputs | [`Integral`] |
+//! | use a textbook method, or your own | [`SampleMean`], [`HitOrMiss`], [`Estimator`] |
+//! | stop at a tolerance, use threads, watch, save or shard a run | [`Run`], [`Job`] |
+//!
+//! The `rayon` feature adds threads, and `serde` lets a [`Checkpoint`] be stored. Generators and
+//! distributions are those of rand 0.10 and rand_distr 0.6.
+
+#![forbid(unsafe_code)]
+
+mod batch;
+#[cfg(feature = "serde")]
+mod bits;
+mod calls;
+mod checkpoint;
+mod domain;
+mod driver;
+mod error;
+mod estimator;
+mod estimators;
+pub mod instances;
+mod job;
+mod map;
+mod method;
+mod output;
+mod plan;
+mod points;
+mod problem;
+mod report;
+mod run;
+mod sampler;
+mod simd;
+mod tally;
+
+pub use calls::{
+    estimate_pi, expectation, integrate, integrate_nd, integrate_nd_with_rng, integrate_with_rng,
+};
+pub use checkpoint::Checkpoint;
+pub use domain::{Domain, Normals};
+pub use error::Error;
+pub use estimator::Estimator;
+pub use estimators::{Expectation, HitOrMiss, ImportanceSampling, Integral, SampleMean};
+pub use job::{Job, Progress};
+pub use map::VegasMap;
+pub use method::Method;
+pub use output::Output;
+pub use report::{Caveat, Estimate, Estimates, Status};
+pub use run::Run;

@@ -1,0 +1,243 @@
+//! One side of the domain: finite, infinite, or a standard normal variable.
+
+use num_traits::Float;
+
+use super::{Volume, normal};
+use crate::Error;
+use crate::simd::*;
+
+/// A change of variable whose slope vanishes at both ends. It tames singularities there, and
+/// makes the integrand periodic.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Smoothing {
+    None,
+    /// x = 3u² − 2u³
+    Cubic,
+    /// x = 10u³ − 15u⁴ + 6u⁵
+    Quintic,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Kind {
+    Finite {
+        a: f64,
+        b: f64,
+    },
+    /// x = end + |reach| (1 + s) / (1 − s) when `reach` is positive, or its mirror image.
+    HalfLine {
+        end: f64,
+        reach: f64,
+    },
+    /// x = s / (1 − s²)
+    Line,
+    Normal,
+}
+
+/// The map from (−1, 1) onto one side of the domain.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Axis {
+    kind: Kind,
+    /// The lowest and highest points at which the integrand may be called.
+    inner: (f64, f64),
+}
+
+/// How far out an infinite side is sampled, in units of its reach.
+const FARTHEST: f64 = 0.25 / f64::EPSILON;
+
+/// The nearest float to `end` in the direction of `inward` that is about `margin` away or more.
+fn inside<T: Float + Into<f64>>(end: T, inward: T, margin: f64) -> f64 {
+    let cast = |value: f64| T::from(value).unwrap_or_else(T::zero);
+    // 0.6 ε |end| is between half a spacing and one and a half, so it rounds to one.
+    let spacing =
+        (end.abs() * T::epsilon() * cast(0.6)).max(T::min_positive_value() * T::epsilon());
+    (end + inward * spacing.max(cast(margin))).into()
+}
+
+impl Axis {
+    pub(crate) const NORMAL: Self = Self {
+        kind: Kind::Normal,
+        inner: (f64::MIN, f64::MAX),
+    };
+
+    /// The axis from `a` to `b`, for an integrand that takes a `T`. It multiplies `volume` by
+    /// its signed length. `name` gives the name of the first (0) or second (1) bound.
+    pub(crate) fn new<T: Float + Into<f64>>(
+        (a, b): (T, T),
+        volume: &mut Volume,
+        name: impl Fn(usize) -> String,
+    ) -> Result<Self, Error> {
+        if let Some(bound) = [a, b].iter().position(|bound| bound.is_nan()) {
+            return Err(Error::invalid(
+                &name(bound),
+                f64::NAN,
+                "a bound must be a number",
+            ));
+        }
+        let (low, high) = (a.min(b), a.max(b));
+        let (start, end): (f64, f64) = (low.into(), high.into());
+        let half_line = |end: f64, sign: f64| {
+            // The integrand's scale may be 1 or |end|. Their geometric mean serves both.
+            let reach = end.abs().sqrt().max(end.abs() / 65_536.0).max(1.0);
+            (
+                Kind::HalfLine {
+                    end,
+                    reach: sign * reach,
+                },
+                reach,
+                volume.times(reach),
+            )
+        };
+        let (kind, size, unsigned) = match (start.is_finite(), end.is_finite()) {
+            _ if a == b => (Kind::Finite { a: 0.0, b: 0.0 }, 0.0, volume.times(0.0)),
+            (true, true) => (
+                Kind::Finite { a: start, b: end },
+                end - start,
+                volume.times_length(start, end),
+            ),
+            (true, false) => half_line(start, 1.0),
+            (false, true) => half_line(end, -1.0),
+            (false, false) => (Kind::Line, 1.0, volume.times(2.0)),
+        };
+        *volume = if a > b {
+            unsigned.times(-1.0)
+        } else {
+            unsigned
+        };
+
+        // Formulas such as x / (eˣ − 1) divide by zero once 1 + x rounds to 1, so points keep
+        // that far from an end, unless the whole side is tiny.
+        let epsilon: f64 = T::epsilon().into();
+        let margin = epsilon.min(size * epsilon * epsilon.recip().sqrt().sqrt() / 8.0);
+        let largest: f64 = T::max_value().into();
+        let origin = if let Kind::HalfLine { end, .. } = kind {
+            end
+        } else {
+            0.0
+        };
+        let inner = (
+            if start.is_finite() {
+                inside(low, T::one(), margin)
+            } else {
+                (origin - size * FARTHEST).max(-largest)
+            },
+            if end.is_finite() {
+                inside(high, -T::one(), margin)
+            } else {
+                (origin + size * FARTHEST).min(largest)
+            },
+        );
+        if inner.0 > inner.1 && a != b {
+            let rule = "no number lies strictly between the two bounds";
+            return Err(Error::invalid(&name(1), b.into(), rule));
+        }
+        Ok(Self { kind, inner })
+    }
+
+    pub(crate) fn is_infinite(&self) -> bool {
+        matches!(self.kind, Kind::HalfLine { .. } | Kind::Line)
+    }
+
+    pub(crate) fn is_linear(&self) -> bool {
+        matches!(self.kind, Kind::Finite { .. })
+    }
+
+    /// Whether even uniform points may land on the outermost floats of this side.
+    pub(crate) fn is_coarse(&self) -> bool {
+        let Kind::Finite { a, b } = self.kind else {
+            return false;
+        };
+        (self.inner.0 - a).max(b - self.inner.1) > (b - a) * 1e-12
+    }
+
+    /// The numbers that tell this axis from any other.
+    pub(crate) fn signature(&self) -> [f64; 2] {
+        [self.inner.0, self.inner.1]
+    }
+
+    /// The indices of the mapped points that sit on the outermost floats.
+    pub(crate) fn outermost(&self, row: &[f64]) -> impl Iterator<Item = usize> {
+        let (low, high) = self.inner;
+        let first = first_outside(row, low.next_up(), high.next_down()).unwrap_or(row.len());
+        (first..row.len()).filter(move |&index| row[index] <= low || row[index] >= high)
+    }
+
+    /// Maps a row of coordinates in place. A finite side without smoothing needs no weights.
+    pub(crate) fn apply(&self, smoothing: Smoothing, row: &mut [f64], weights: &mut [f64]) {
+        vectorised!(simd => {
+            let (one, two) = (splat(simd, 1.0), splat(simd, 2.0));
+            // Slopes are capped so that a product over many sides times a zero value is zero.
+            let (least_gap, cap) = (splat(simd, f64::EPSILON), splat(simd, f64::MAX));
+            match self.kind {
+                Kind::Finite { a, b } if smoothing == Smoothing::None => {
+                    let (middle, half) = (a / 2.0 + b / 2.0, b / 2.0 - a / 2.0);
+                    for lanes in vectors(row) {
+                        self.clamp(simd, load(simd, lanes) * half + middle).store_array(lanes);
+                    }
+                }
+                Kind::Finite { a, b } => {
+                    let half = b / 2.0 - a / 2.0;
+                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                        let depth = gap * half;
+                        (s.simd_lt(splat(simd, 0.0)).select(depth + a, splat(simd, b) - depth), weight)
+                    });
+                }
+                Kind::HalfLine { end, reach } => {
+                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                        let is_near = (s * reach).simd_lt(splat(simd, 0.0));
+                        let inverse = one / is_near.select(two - gap, gap.max(least_gap));
+                        let x = is_near.select(gap, two - gap) * inverse * reach + end;
+                        (x, (weight * (inverse * inverse * 4.0)).min(cap))
+                    });
+                }
+                Kind::Line => {
+                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                        let (size, inverse) = (one - gap, one / (gap * (two - gap)).max(least_gap));
+                        let slope = (size * size + one) * (inverse * inverse);
+                        ((size * inverse).copysign(s), (weight * slope).min(cap))
+                    });
+                }
+                Kind::Normal => {
+                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                        (normal::magnitude(simd, gap.max(least_gap * least_gap)).copysign(s), weight)
+                    });
+                }
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn clamp<S: Simd>(&self, simd: S, x: f64x8<S>) -> f64x8<S> {
+        x.max(splat(simd, self.inner.0))
+            .min(splat(simd, self.inner.1))
+    }
+
+    /// Smooths each coordinate, then hands `place` its sign, its gap from the nearer end and
+    /// its weight. A gap keeps its precision where the coordinate would round to ±1.
+    #[inline(always)]
+    fn map_gaps<S: Simd>(
+        &self,
+        simd: S,
+        smoothing: Smoothing,
+        row: &mut [f64],
+        weights: &mut [f64],
+        place: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> (f64x8<S>, f64x8<S>),
+    ) {
+        for (lanes, weights) in vectors(row).iter_mut().zip(vectors(weights)) {
+            let (s, weight) = (load(simd, lanes), load(simd, weights));
+            let gap = splat(simd, 1.0) - s.abs();
+            let square = gap * gap;
+            let bump = gap + gap - square;
+            let (gap, weight) = match smoothing {
+                Smoothing::None => (gap, weight),
+                Smoothing::Cubic => (square * (gap * -0.5 + 1.5), weight * 1.5 * bump),
+                Smoothing::Quintic => (
+                    square * gap * (square * 0.375 + (gap * -1.875 + 2.5)),
+                    weight * 1.875 * (bump * bump),
+                ),
+            };
+            let (x, weight) = place(s, gap, weight);
+            self.clamp(simd, x).store_array(lanes);
+            weight.store_array(weights);
+        }
+    }
+}

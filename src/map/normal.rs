@@ -1,0 +1,119 @@
+//! The normal quantile, eight at a time.
+//!
+//! After Giles, "Approximating the erfinv function": the quantile at (1 + s) / 2, divided by s,
+//! is nearly a polynomial in w = −ln(1 − s²). The one point in a thousand past its reach goes
+//! to the scalar library routine.
+
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
+
+use crate::simd::*;
+
+const REACH: f64 = 6.25;
+
+/// A Chebyshev fit in w − REACH / 2, highest power first. `benches/tables.py` computes it.
+const SERIES: [f64; 24] = [
+    4.583048198098026e-21,
+    -1.5747038487797289e-21,
+    -4.949188055590375e-19,
+    1.626377065902945e-18,
+    2.2025414916964945e-17,
+    -1.8408716141787847e-16,
+    -5.69675689717853e-17,
+    9.328729249848027e-15,
+    -5.6586046712459645e-14,
+    -1.148115059715793e-13,
+    3.720065404608353e-12,
+    -1.8352087508984784e-11,
+    -7.65695838611443e-11,
+    1.4866469703719082e-09,
+    -5.816180709117321e-09,
+    -4.111172885960201e-08,
+    5.988894869140176e-07,
+    -1.931065040514895e-06,
+    -1.9632852864329775e-05,
+    0.0002640820495474566,
+    -0.001047511569485382,
+    -0.008532899177268757,
+    0.3396349587011389,
+    2.338620710026593,
+];
+
+/// Horner's rule on the odd and even powers apart, which halves the chain of dependent steps.
+#[inline(always)]
+fn polynomial<S: Simd>(simd: S, coefficients: &[f64], x: f64x8<S>) -> f64x8<S> {
+    let square = x * x;
+    let (mut odd, mut even) = (splat(simd, coefficients[0]), splat(simd, coefficients[1]));
+    for pair in coefficients[2..].chunks_exact(2) {
+        (odd, even) = (odd * square + pair[0], even * square + pair[1]);
+    }
+    odd * x + even
+}
+
+/// The logarithm of normal, positive numbers, as k ln 2 + 2 atanh((m − 1) / (m + 1)).
+#[inline(always)]
+fn ln<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
+    const ATANH: [f64; 10] = [
+        1. / 19.,
+        1. / 17.,
+        1. / 15.,
+        1. / 13.,
+        1. / 11.,
+        1. / 9.,
+        1. / 7.,
+        1. / 5.,
+        1. / 3.,
+        1.,
+    ];
+    const TWO_TO_52: f64 = 1.0 / f64::EPSILON;
+    // Moving √½ up to 1 splits x into 2ᵏ m with m between √½ and √2.
+    let bits = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
+    let k = ((bits >> 52) | TWO_TO_52.to_bits()).bitcast::<f64x8<S>>() - (TWO_TO_52 + 1023.0);
+    let m: f64x8<S> = ((bits & (u64::MAX >> 12)) + FRAC_1_SQRT_2.to_bits()).bitcast();
+    let ratio = (m - 1.0) / (m + 1.0);
+    k * LN_2 + (ratio + ratio) * polynomial(simd, &ATANH, ratio * ratio)
+}
+
+/// The size of the quantile at `gap` from either end of (−1, 1).
+#[inline(always)]
+pub(super) fn magnitude<S: Simd>(simd: S, gap: f64x8<S>) -> f64x8<S> {
+    let w = -ln(simd, gap * (splat(simd, 2.0) - gap));
+    let central = (splat(simd, 1.0) - gap) * polynomial(simd, &SERIES, w - REACH / 2.0);
+    if w.simd_gt(splat(simd, REACH)).any_true() {
+        return load(
+            simd,
+            &with_tails(central.to_array(), w.to_array(), gap.to_array()),
+        );
+    }
+    central
+}
+
+#[cold]
+fn with_tails(central: [f64; LANES], w: [f64; LANES], gap: [f64; LANES]) -> [f64; LANES] {
+    std::array::from_fn(|lane| {
+        if w[lane] > REACH {
+            -distrs::Normal::ppf(gap[lane] / 2.0, 0.0, 1.0)
+        } else {
+            central[lane]
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use statrs::distribution::{ContinuousCDF, Normal};
+
+    use super::*;
+
+    #[test]
+    fn matches_statrs_from_the_centre_to_the_far_tail() {
+        for step in 1..4_000 {
+            let gap = (-f64::from(step).powi(2) / 4e5).exp();
+            let ours = vectorised!(simd => magnitude(simd, splat(simd, gap))[0]);
+            let theirs = -Normal::standard().inverse_cdf(gap / 2.0);
+            assert!(
+                (ours - theirs).abs() < 1e-14,
+                "{ours} against {theirs} at {gap}"
+            );
+        }
+    }
+}

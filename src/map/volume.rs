@@ -1,0 +1,53 @@
+//! A product of side lengths that neither overflows nor vanishes.
+
+use crate::Error;
+
+/// The number `fraction` × 2^`exponent`.
+#[derive(Debug, Clone, Copy)]
+pub struct Volume {
+    fraction: f64,
+    exponent: i32,
+}
+
+impl Volume {
+    pub(crate) const ONE: Self = Self {
+        fraction: 1.0,
+        exponent: 0,
+    };
+
+    pub(crate) fn times(self, factor: f64) -> Self {
+        let (factor, shift) = libm::frexp(factor);
+        let (fraction, carry) = libm::frexp(self.fraction * factor);
+        Self {
+            fraction,
+            exponent: self.exponent + shift + carry,
+        }
+    }
+
+    /// Multiplies by b − a, even where that difference overflows.
+    pub(crate) fn times_length(self, a: f64, b: f64) -> Self {
+        if (b - a).is_finite() {
+            self.times(b - a)
+        } else {
+            self.times(b / 2.0 - a / 2.0).times(2.0)
+        }
+    }
+
+    pub(crate) fn is_zero(self) -> bool {
+        self.fraction == 0.0
+    }
+
+    /// Rounds to zero or infinity where it must.
+    pub(crate) fn rounded(self) -> f64 {
+        libm::scalbn(self.fraction, self.exponent)
+    }
+
+    pub(crate) fn to_f64(self) -> Result<f64, Error> {
+        match self.rounded() {
+            value if !value.is_finite() => Err(Error::Overflow),
+            0.0 if !self.is_zero() => Err(Error::Underflow),
+            // Adding zero turns −0 into 0.
+            value => Ok(value + 0.0),
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The ways to place points, each a pairing of a point source with maps.
+
+use crate::map::Smoothing;
+use crate::points::Sequence;
+
+/// How points are placed. [`Integral`](crate::Integral) picks one unless you name one, and
+/// [`Estimate::method`](crate::Estimate::method) tells which was used. All are unbiased.
+///
+/// ```
+/// use mcquad::{Estimator, Integral, Method};
+///
+/// let integral = Integral::over(|[x, y]| x * y, [(0.0, 1.0); 2])?.method(Method::Sobol);
+/// assert_eq!(integral.estimate(10_000, &mut rand::rng())?.method(), Method::Sobol);
+/// # Ok::<(), mcquad::Error>(())
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum Method {
+    /// Independent pseudo-random points.
+    Independent,
+    /// Scrambled Sobol points: the all-rounder. Axes past the 1,024th are pseudo-random.
+    Sobol,
+    /// Sobol points crowded towards the boundary, for singular edges and corners.
+    SmoothedSobol,
+    /// A shifted lattice, for smooth integrands. Axes past the 128th are pseudo-random.
+    Lattice,
+    /// A shifted lattice crowded towards the boundary: the best in very few dimensions.
+    SmoothedLattice,
+    /// Sobol points through a trained VEGAS map, for peaks and small regions.
+    Vegas,
+}
+
+impl Method {
+    pub(crate) fn sequence(self) -> Option<Sequence> {
+        match self {
+            Self::Independent => None,
+            Self::Sobol | Self::SmoothedSobol | Self::Vegas => Some(Sequence::Sobol),
+            Self::Lattice => Some(Sequence::FoldedLattice),
+            Self::SmoothedLattice => Some(Sequence::Lattice),
+        }
+    }
+
+    pub(crate) fn smoothing(self) -> Smoothing {
+        match self {
+            Self::SmoothedSobol => Smoothing::Cubic,
+            Self::SmoothedLattice => Smoothing::Quintic,
+            _ => Smoothing::None,
+        }
+    }
+}

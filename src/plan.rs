@@ -1,0 +1,331 @@
+//! What a run samples next: a probe, training rounds, pilots, and then the measurement.
+//!
+//! The answer comes from the measurement alone, on fresh points, so nothing that is learned
+//! before it can bias it.
+
+use crate::Method;
+use crate::map::VegasMap;
+use crate::points::{FillWords, derive_key};
+use crate::problem::Problem;
+use crate::report::Summary;
+use crate::sampler::{Design, Sampler};
+use crate::simd::LANES;
+
+/// Below this there are too few points for a dozen replicates of eight.
+const LEAST_FOR_NETS: u64 = 100;
+const LEAST_FOR_PILOTS: u64 = 4_096;
+/// The set-up stops growing with the budget here.
+const FARTHEST_HORIZON: u64 = 1 << 21;
+/// A run with a tolerance may need only a sliver of its budget, so it plans for this at first.
+const FIRST_HORIZON: u64 = 1 << 13;
+const PILOT_REPLICATES: usize = 8;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Stage {
+    /// A few plain samples, for a typical value of the integrand.
+    Probe,
+    /// One refinement of the VEGAS map.
+    Train,
+    /// A trial of one method.
+    Pilot(Method),
+    Measure,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Plan {
+    /// The budget that was left when this plan was made.
+    available: u64,
+    /// The part of it for which the set-up is sized.
+    horizon: u64,
+    /// Evaluations made before the current stage.
+    pub spent: u64,
+    stages_done: usize,
+    /// The probe's lowest, median and highest value of each output.
+    #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
+    probed: Vec<f64>,
+    #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
+    pub map_edges: Vec<f64>,
+    /// Each finished pilot's loss.
+    #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
+    losses: Vec<f64>,
+}
+
+fn floor_power_of_two(number: u64) -> u64 {
+    1 << number.max(1).ilog2()
+}
+
+impl Plan {
+    pub(crate) fn new(budget: u64, has_tolerance: bool) -> Self {
+        Self::after(
+            0,
+            budget,
+            if has_tolerance { FIRST_HORIZON } else { budget },
+        )
+    }
+
+    fn after(spent: u64, budget: u64, horizon: u64) -> Self {
+        let available = budget - spent;
+        let (probed, map_edges, losses) = Default::default();
+        Self {
+            available,
+            horizon: horizon.min(available),
+            spent,
+            stages_done: 0,
+            probed,
+            map_edges,
+            losses,
+        }
+    }
+
+    /// A fresh start with a larger set-up, if `measured` samples have outgrown this one's.
+    pub(crate) fn outgrown(&self, problem: &Problem, budget: u64, measured: u64) -> Option<Self> {
+        let (spent, horizon) = (self.spent + measured, self.horizon.saturating_mul(16));
+        (self.training(problem).0 > 0
+            && self.horizon < FARTHEST_HORIZON
+            && measured >= 2 * self.horizon
+            && budget - spent >= horizon)
+            .then(|| Self::after(spent, budget, horizon))
+    }
+
+    /// The methods in the running. With only one there is no pilot.
+    fn candidates(&self, problem: &Problem) -> &'static [Method] {
+        use Method::*;
+        match (problem.method, problem.axes.len()) {
+            _ if self.available < LEAST_FOR_NETS => &[Independent],
+            (Some(Independent), _) => &[Independent],
+            (Some(Sobol), _) => &[Sobol],
+            (Some(SmoothedSobol), _) => &[SmoothedSobol],
+            (Some(Lattice), _) => &[Lattice],
+            (Some(Vegas), _) => &[Vegas],
+            (Some(SmoothedLattice), _) | (None, 1) => &[SmoothedLattice],
+            _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
+            (None, ..=5) => &[Sobol, Lattice, SmoothedSobol, SmoothedLattice, Vegas],
+            (None, ..=128) => &[Sobol, Lattice, Vegas],
+            (None, _) => &[Sobol, Vegas],
+        }
+    }
+
+    /// The number of training rounds, and the samples in each.
+    fn training(&self, problem: &Problem) -> (usize, u64) {
+        let (rounds, least) = match self.candidates(problem) {
+            _ if problem.map.is_some() => return (0, 0),
+            [Method::Vegas] => (12, 0),
+            [.., Method::Vegas] => (
+                6,
+                if self.horizon < 2 * LEAST_FOR_PILOTS {
+                    128
+                } else {
+                    256
+                },
+            ),
+            _ => return (0, 0),
+        };
+        // A round's scores are held in memory. More axes need more of them to learn from.
+        let most = 8_192 * floor_power_of_two(problem.axes.len() as u64 / 8).min(4);
+        let len = floor_power_of_two(self.horizon / 64).clamp(least, most);
+        (if len < 32 { 0 } else { rounds }, len)
+    }
+
+    fn probes(&self, problem: &Problem) -> bool {
+        // Over an infinite side, only zero can be subtracted from the integrand.
+        self.candidates(problem) != [Method::Independent] && !problem.has_infinite_side()
+    }
+
+    pub(crate) fn stage(&self, problem: &Problem) -> Stage {
+        let Some(step) = self
+            .stages_done
+            .checked_sub(usize::from(self.probes(problem)))
+        else {
+            return Stage::Probe;
+        };
+        let Some(pilot) = step.checked_sub(self.training(problem).0) else {
+            return Stage::Train;
+        };
+        match self.candidates(problem) {
+            candidates if candidates.len() > 1 && pilot < candidates.len() => {
+                Stage::Pilot(candidates[pilot])
+            }
+            _ => Stage::Measure,
+        }
+    }
+
+    pub(crate) fn design(&self, problem: &Problem, budget: u64) -> Design {
+        let dimension = problem.axes.len();
+        let plain = |method, len| Design {
+            method,
+            replicates: 1,
+            len,
+            largest_warp: 0.0,
+        };
+        let replicated = |method, replicates: u64, points: u64, len| {
+            let largest_warp = (32.0 / points as f64).min(0.125) / dimension.min(16) as f64;
+            Design {
+                method,
+                replicates: replicates as usize,
+                len,
+                largest_warp,
+            }
+        };
+        match self.stage(problem) {
+            Stage::Probe => plain(
+                Method::Independent,
+                if dimension > 1 && self.available > 500 {
+                    7
+                } else {
+                    3
+                },
+            ),
+            Stage::Train => plain(Method::Vegas, self.training(problem).1),
+            Stage::Pilot(method) => {
+                let points = floor_power_of_two(self.horizon.min(FARTHEST_HORIZON) / 512).max(16);
+                let replicates = PILOT_REPLICATES as u64;
+                replicated(method, replicates, self.horizon / 16, replicates * points)
+            }
+            Stage::Measure => {
+                let method = self.choice(problem);
+                if method == Method::Independent {
+                    return plain(method, budget - self.spent);
+                }
+                // Nets are best at a power of two points, so the replicates take up the slack.
+                let left = self.available - self.set_up_cost(problem);
+                let points = floor_power_of_two(left / if dimension == 1 { 20 } else { 12 })
+                    .max(LANES as u64);
+                let (replicates, turn) = (left / points, left / points * LANES as u64);
+                let was_extended = budget - self.spent > left;
+                let len = if was_extended {
+                    (budget - self.spent) / turn * turn
+                } else {
+                    replicates * points
+                };
+                replicated(
+                    method,
+                    replicates,
+                    points.min(self.horizon / 16).max(1),
+                    len,
+                )
+            }
+        }
+    }
+
+    /// The evaluations that this plan's finished stages took.
+    fn set_up_cost(&self, problem: &Problem) -> u64 {
+        let mut earlier = Self::after(0, self.available, self.horizon);
+        while earlier.stages_done < self.stages_done && earlier.stage(problem) != Stage::Measure {
+            earlier.finish_stage(earlier.design(problem, self.available).len);
+        }
+        earlier.spent
+    }
+
+    fn choice(&self, problem: &Problem) -> Method {
+        let candidates = self.candidates(problem);
+        let best = self
+            .losses
+            .iter()
+            .zip(candidates)
+            .min_by(|a, b| a.0.total_cmp(b.0));
+        *best.map_or(&candidates[0], |(_, method)| method)
+    }
+
+    /// The map trained so far.
+    pub(crate) fn map(&self, problem: &Problem) -> Option<VegasMap> {
+        problem
+            .map
+            .clone()
+            .or_else(|| VegasMap::from_edges(problem.axes.len(), &self.map_edges))
+    }
+
+    pub(crate) fn sampler<'p>(
+        &self,
+        problem: &'p Problem,
+        outputs: usize,
+        budget: u64,
+        key: u64,
+        caller: Option<FillWords>,
+    ) -> Sampler<'p> {
+        let design = self.design(problem, budget);
+        let is_vegas = design.method == Method::Vegas;
+        let mut centres = vec![0.0; outputs];
+        for (centre, &[low, median, high]) in centres.iter_mut().zip(self.probed.as_chunks().0) {
+            // A map flattens f itself, which a shift would undo, unless f is nearly constant.
+            if !is_vegas || high - low <= median.abs() / 100.0 {
+                *centre = median;
+            }
+        }
+        let map = if is_vegas { self.map(problem) } else { None };
+        Sampler::new(
+            problem,
+            design,
+            derive_key(key, self.spent),
+            map,
+            centres,
+            caller,
+        )
+    }
+
+    pub(crate) fn finish_stage(&mut self, samples: u64) {
+        self.spent += samples;
+        self.stages_done += 1;
+    }
+
+    pub(crate) fn learn_from_probe(&mut self, scores: &[f64], outputs: usize) {
+        for output in 0..outputs {
+            let mut values: Vec<f64> = scores
+                .iter()
+                .copied()
+                .skip(output)
+                .step_by(outputs)
+                .collect();
+            values.sort_by(f64::total_cmp);
+            self.probed
+                .extend([0, values.len() / 2, values.len() - 1].map(|rank| values[rank]));
+        }
+    }
+
+    /// Records the logarithm of the error that a method promises at the full budget.
+    pub(crate) fn learn_from_pilot(&mut self, method: Method, summary: Option<&Summary>) {
+        let loss = |summary: &Summary| {
+            let each = summary.estimates.iter().map(|estimate| {
+                // A pilot that misses a peak reports a small error for the wrong reason.
+                let doubt = if estimate.caveat().is_some() {
+                    1e4
+                } else {
+                    0.0
+                };
+                libm::log(estimate.std_error().max(f64::MIN_POSITIVE)) + doubt
+            });
+            each.sum::<f64>() / summary.estimates.len() as f64
+        };
+        self.losses
+            .push(summary.map_or(f64::INFINITY, loss) + libm::log(handicap(method)));
+    }
+
+    /// Whether a run on this budget could have reached this plan.
+    pub(crate) fn is_possible(&self, problem: &Problem, outputs: usize, budget: u64) -> bool {
+        let probes = usize::from(self.probes(problem));
+        let pilots = match self.candidates(problem).len() {
+            1 => 0,
+            candidates => candidates,
+        };
+        let before_pilots = probes + self.training(problem).0;
+        (1..=self.available).contains(&self.horizon)
+            && self.stages_done <= before_pilots + pilots
+            && self.probed.len() == 3 * outputs * probes.min(self.stages_done)
+            && self.probed.iter().all(|value| value.is_finite())
+            && self.losses.len() == self.stages_done.saturating_sub(before_pilots)
+            && self.map(problem).is_some()
+            && (self.spent.checked_sub(self.set_up_cost(problem)))
+                .and_then(|earlier| earlier.checked_add(self.available))
+                .is_some_and(|planned| planned <= budget)
+    }
+}
+
+/// Corrects a pilot's error for how much faster some methods converge than others.
+fn handicap(method: Method) -> f64 {
+    match method {
+        Method::SmoothedLattice => 0.5,
+        Method::SmoothedSobol => 0.8,
+        Method::Vegas => 1.2,
+        _ => 1.0,
+    }
+}

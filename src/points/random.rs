@@ -1,0 +1,163 @@
+//! Pseudo-random numbers: eight lanes of xoshiro256++, keyed through SplitMix64.
+
+use std::convert::Infallible;
+
+use rand::TryRng;
+use rand::rand_core::utils::fill_bytes_via_next_word;
+
+use super::{FillWords, coordinates};
+use crate::simd::*;
+
+const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
+
+/// SplitMix64's bijective finaliser.
+#[inline(always)]
+fn mix(word: u64) -> u64 {
+    let word = (word ^ (word >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let word = (word ^ (word >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+    word ^ (word >> 31)
+}
+
+/// A key that is unrelated to `key`, to its neighbours, and to the key of any other `label`.
+#[inline(always)]
+pub(crate) fn derive_key(key: u64, label: u64) -> u64 {
+    mix(mix(key ^ GOLDEN_GAMMA).wrapping_add(label.wrapping_mul(GOLDEN_GAMMA)))
+}
+
+/// A scalar generator that returns one random word, then SplitMix64's stream from that word.
+///
+/// Starting one costs nothing, so each sample of a user's estimator gets its own.
+pub(crate) struct SplitMix {
+    next: u64,
+    state: u64,
+}
+
+impl SplitMix {
+    #[inline(always)]
+    pub(crate) fn new(random_word: u64) -> Self {
+        Self {
+            next: random_word,
+            state: random_word,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn word(&mut self) -> u64 {
+        self.state = self.state.wrapping_add(GOLDEN_GAMMA);
+        std::mem::replace(&mut self.next, mix(self.state))
+    }
+}
+
+impl TryRng for SplitMix {
+    type Error = Infallible;
+
+    #[inline(always)]
+    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+        Ok((self.word() >> 32) as u32)
+    }
+
+    #[inline(always)]
+    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+        Ok(self.word())
+    }
+
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+        fill_bytes_via_next_word(bytes, || self.try_next_u64())
+    }
+}
+
+#[inline(always)]
+fn rotate_left<S: Simd>(words: u64x8<S>, bits: u32) -> u64x8<S> {
+    (words << bits) | (words >> (64 - bits))
+}
+
+struct Xoshiro<S: Simd>([u64x8<S>; 4]);
+
+impl<S: Simd> Xoshiro<S> {
+    #[inline(always)]
+    fn new(simd: S, stream: Stream, skipped_steps: usize) -> Self {
+        let mut state = [0; 4 * LANES];
+        for (word, index) in state.iter_mut().zip(0u64..) {
+            *word = mix(stream.key.wrapping_add(index.wrapping_mul(GOLDEN_GAMMA)));
+        }
+        let mut generator = Self([u64x8::splat(simd, 0); 4]);
+        for (vector, lanes) in generator.0.iter_mut().zip(vectors(&mut state)) {
+            *vector = u64x8::load_array_ref(simd, lanes);
+        }
+        for _ in 0..skipped_steps {
+            generator.next();
+        }
+        generator
+    }
+
+    #[inline(always)]
+    fn next(&mut self) -> u64x8<S> {
+        let [a, b, c, d] = self.0;
+        let (ca, db) = (c ^ a, d ^ b);
+        self.0 = [a ^ db, b ^ ca, ca ^ (b << 17), rotate_left(db, 45)];
+        rotate_left(a + d, 23) + a
+    }
+}
+
+/// A place in the random numbers of one batch of samples.
+#[derive(Clone, Copy)]
+pub(crate) struct Stream {
+    pub key: u64,
+    /// How many of the batch's vectors of eight samples to pass over.
+    pub skip: usize,
+}
+
+impl Stream {
+    /// One word a sample, stored in the bits of a float.
+    pub(crate) fn fill_words(self, out: &mut [f64]) {
+        vectorised!(simd => {
+            let mut generator = Xoshiro::new(simd, self, self.skip);
+            for lanes in vectors(out) {
+                generator.next().bitcast::<f64x8<_>>().store_array(lanes);
+            }
+        });
+    }
+
+    /// Fills the first `len` places of each row of `stride` coordinates.
+    ///
+    /// One word serves two axes, led by its two halves. The pair is uniform on a grid of
+    /// 2³² by 2³² cells, which is finer than any run can resolve.
+    pub(crate) fn fill_rows(self, rows: &mut [f64], stride: usize, len: usize) {
+        for (pair, rows) in rows.chunks_mut(2 * stride).enumerate() {
+            let stream = Self {
+                key: derive_key(self.key, pair as u64),
+                ..self
+            };
+            let (first, second) = rows.split_at_mut(stride);
+            let first = vectors(&mut first[..len]);
+            vectorised!(simd => {
+                let mut generator = Xoshiro::new(simd, stream, self.skip);
+                if second.is_empty() {
+                    for x in first {
+                        coordinates(generator.next()).store_array(x);
+                    }
+                } else {
+                    for (x, y) in first.iter_mut().zip(vectors(second)) {
+                        let words = generator.next();
+                        coordinates(words).store_array(x);
+                        coordinates(rotate_left(words, 32)).store_array(y);
+                    }
+                }
+            });
+        }
+    }
+}
+
+/// Draws each of the coordinates `row[used]` from one word of the caller's generator.
+pub(crate) fn fill_from_caller(caller: FillWords, row: &mut [f64], used: std::ops::Range<usize>) {
+    let mut words = [0; 64];
+    for part in row[used].chunks_mut(words.len()) {
+        caller(&mut words[..part.len()]);
+        for (place, &word) in part.iter_mut().zip(&words) {
+            *place = f64::from_bits(word);
+        }
+    }
+    vectorised!(simd => for lanes in vectors(row) {
+        coordinates(load(simd, lanes).bitcast()).store_array(lanes);
+    });
+}

@@ -1,0 +1,123 @@
+//! All that the driver knows of an estimator, apart from how to score a batch.
+
+use num_traits::Float;
+
+use crate::map::{Axis, VegasMap, Volume};
+use crate::points::derive_key;
+use crate::{Error, Method};
+
+const MAX_DIMENSION: usize = 100_000;
+
+/// The result is `volume` × (mean score + `darts.baseline`).
+#[derive(Debug, Clone)]
+pub struct Problem {
+    /// Empty for an estimator that draws its own random numbers.
+    pub(crate) axes: Vec<Axis>,
+    pub(crate) volume: Volume,
+    /// `None` leaves the choice to a pilot run.
+    pub(crate) method: Option<Method>,
+    /// A map to use in place of training one.
+    pub(crate) map: Option<VegasMap>,
+    pub(crate) darts: Option<Darts>,
+    /// The name and value of the first infinite bound.
+    pub(crate) unbounded: Option<(String, f64)>,
+    /// The relative rounding error of the integrand's type.
+    pub(crate) epsilon: f64,
+}
+
+/// Marks scores that count darts: 1, 0 or −1.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Darts {
+    /// Whether a dart has a height, as one more coordinate after the axes.
+    pub has_height: bool,
+    /// The part of the result that lies between the box and y = 0, as a share of the volume.
+    pub baseline: f64,
+    /// Whether 1, and whether −1, can be scored at all.
+    pub signs: [bool; 2],
+}
+
+/// The problem of an estimator that draws its own random numbers.
+pub(crate) static OWN_DRAWS: Problem = Problem::new(Vec::new(), Volume::ONE, f64::EPSILON);
+
+fn check_dimension(name: &str, dimension: usize) -> Result<(), Error> {
+    if (1..=MAX_DIMENSION).contains(&dimension) {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        name,
+        dimension,
+        "there must be from 1 to 100,000 dimensions",
+    ))
+}
+
+impl Problem {
+    const fn new(axes: Vec<Axis>, volume: Volume, epsilon: f64) -> Self {
+        Self {
+            axes,
+            volume,
+            method: Some(Method::Independent),
+            map: None,
+            darts: None,
+            unbounded: None,
+            epsilon,
+        }
+    }
+
+    pub(crate) fn interval<T: Float + Into<f64>>(bounds: (T, T)) -> Result<Self, Error> {
+        Self::sides(&[bounds], |_, bound| ["a", "b"][bound].to_owned())
+    }
+
+    pub(crate) fn boxed(bounds: &[(f64, f64)]) -> Result<Self, Error> {
+        check_dimension("bounds.len()", bounds.len())?;
+        Self::sides(bounds, |axis, bound| format!("bounds[{axis}].{bound}"))
+    }
+
+    fn sides<T: Float + Into<f64>>(
+        bounds: &[(T, T)],
+        name: fn(usize, usize) -> String,
+    ) -> Result<Self, Error> {
+        let mut problem = Self::new(
+            Vec::with_capacity(bounds.len()),
+            Volume::ONE,
+            T::epsilon().into(),
+        );
+        for (axis, &(a, b)) in bounds.iter().enumerate() {
+            problem
+                .axes
+                .push(Axis::new((a, b), &mut problem.volume, |bound| {
+                    name(axis, bound)
+                })?);
+            if let Some(bound) = [a, b].iter().position(|bound| bound.is_infinite()) {
+                problem
+                    .unbounded
+                    .get_or_insert_with(|| (name(axis, bound), [a, b][bound].into()));
+            }
+        }
+        Ok(problem)
+    }
+
+    pub(crate) fn normals(dimension: usize) -> Result<Self, Error> {
+        check_dimension("dimension", dimension)?;
+        let unbounded = Some(("a normal variable's bound".to_owned(), f64::INFINITY));
+        Ok(Self {
+            unbounded,
+            ..Self::new(vec![Axis::NORMAL; dimension], Volume::ONE, f64::EPSILON)
+        })
+    }
+
+    pub(crate) fn has_infinite_side(&self) -> bool {
+        self.axes.iter().any(Axis::is_infinite)
+    }
+
+    /// A hash of the settings, by which a checkpoint knows its run.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        let sides = self.axes.iter().flat_map(Axis::signature);
+        let map = self.map.iter().flat_map(VegasMap::edges);
+        let numbers = sides
+            .chain(map)
+            .chain([self.volume.rounded()])
+            .chain(self.darts.map(|darts| darts.baseline));
+        let method = self.method.map_or(0, |method| method as u64 + 1);
+        numbers.map(f64::to_bits).fold(method, derive_key)
+    }
+}

@@ -1,0 +1,79 @@
+//! Confidence intervals: Student's t, and Wilson's binomial interval for darts.
+
+use distrs::{Normal, StudentsT};
+
+use crate::Error;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Interval {
+    Student {
+        degrees_of_freedom: f64,
+    },
+    /// The value is a constant plus `area` × (`shares[0]` − `shares[1]`), where the shares are
+    /// those of the darts that scored 1 and −1, and `None` if no dart could.
+    Binomial {
+        darts: f64,
+        shares: [Option<f64>; 2],
+        area: f64,
+    },
+}
+
+pub(crate) fn check_level(level: f64) -> Result<(), Error> {
+    if level > 0.0 && level < 1.0 {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        "level",
+        level,
+        "a confidence level must lie strictly between 0 and 1",
+    ))
+}
+
+impl Interval {
+    /// How far the interval reaches below and above the value.
+    pub(super) fn reach(&self, std_error: f64, level: f64) -> [f64; 2] {
+        // The highest level below 1 would otherwise round to a quantile of infinity.
+        let quantile = (0.5 + level / 2.0).min(1f64.next_down());
+        match *self {
+            _ if std_error.is_infinite() || std_error == 0.0 => [std_error; 2],
+            Self::Student { degrees_of_freedom } => {
+                [StudentsT::ppf(quantile, degrees_of_freedom).abs() * std_error; 2]
+            }
+            Self::Binomial {
+                darts,
+                shares,
+                area,
+            } => {
+                let z = Normal::ppf(quantile, 0.0, 1.0);
+                let [plus, minus] = shares.map(|share| {
+                    share.map_or([0.0; 2], |share| {
+                        [
+                            wilson_reach(share, darts, z),
+                            wilson_reach(1.0 - share, darts, z),
+                        ]
+                    })
+                });
+                // Newcombe's rule for a difference of two shares of the same darts.
+                let [p, q] = shares.map(|share| share.unwrap_or(0.0));
+                let opposition = if p * q > 0.0 {
+                    (p * q / ((1.0 - p) * (1.0 - q))).sqrt()
+                } else {
+                    0.0
+                };
+                let join =
+                    |a: f64, b: f64| (a * a + b * b + 2.0 * opposition * a * b).sqrt() * area.abs();
+                let (down, up) = (join(plus[0], minus[1]), join(plus[1], minus[0]));
+                if area < 0.0 { [up, down] } else { [down, up] }
+            }
+        }
+    }
+}
+
+/// How far below `share` Wilson's interval reaches. The continuity correction keeps its
+/// coverage up when hits are rare.
+fn wilson_reach(share: f64, darts: f64, z: f64) -> f64 {
+    let corrected = (share - 0.5 / darts).max(0.0);
+    let pull = z * z / darts;
+    let radius = (pull * corrected * (1.0 - corrected) + pull * pull / 4.0).sqrt();
+    share - ((corrected + pull / 2.0 - radius) / (1.0 + pull)).clamp(0.0, corrected)
+}

@@ -1,0 +1,14 @@
+//! From a tally to what the user reads: value, error bar, interval and caveat.
+
+mod caveat;
+mod display;
+mod estimate;
+mod estimates;
+mod interval;
+mod summary;
+
+pub use caveat::Caveat;
+pub use estimate::{Estimate, Status};
+pub use estimates::Estimates;
+pub(crate) use interval::check_level;
+pub use summary::Summary;
