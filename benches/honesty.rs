@@ -50,10 +50,7 @@ fn study_table() -> Vec<Row> {
     let row = |(estimator, case): (&str, &Case)| {
         let scores = [1_000, 1 << 16, 1 << 20].map(|n| {
             Score::of(SEEDS, |seed| {
-                (
-                    estimate(estimator, case, &Run::new(n).seed(seed)).unwrap(),
-                    case.exact,
-                )
+                (estimate(estimator, case, &Run::new(n).seed(seed)).unwrap(), case.exact)
             })
         });
         let passes = if case.exact.is_infinite() {
@@ -80,21 +77,11 @@ fn study_suite() -> Vec<Row> {
         let score = Score::of(SEEDS, |seed| {
             let (f, exact) = family.member(dimension, seed);
             let integral = Integral::over(f, vec![(0.0, 1.0); dimension]).unwrap();
-            (
-                Run::new(1 << 18).seed(seed).estimate(&integral).unwrap(),
-                exact,
-            )
+            (Run::new(1 << 18).seed(seed).estimate(&integral).unwrap(), exact)
         });
         let passes =
             score.honesty() >= 0.92 && !(family.is_smooth() && score.caveat_rate() >= 0.05);
-        (
-            format!(
-                "{:15} {dimension:2} | {}",
-                format!("{family:?}"),
-                describe(&score)
-            ),
-            passes,
-        )
+        (format!("{:15} {dimension:2} | {}", format!("{family:?}"), describe(&score)), passes)
     };
     println!("The suite, at n = 2^18");
     let cells: Vec<_> = Family::ALL
@@ -131,33 +118,26 @@ fn study_tolerance() -> Vec<Row> {
     let cases = table();
     let lines = applicable(&cases).into_par_iter().map(|(estimator, case)| {
         let run = |run: Run| estimate(estimator, case, &run).unwrap();
-        tolerance_row(
-            &format!("{estimator} {}", case.name),
-            reachable(&run),
-            |settings| (run(settings), case.exact),
-        )
+        tolerance_row(&format!("{estimator} {}", case.name), reachable(&run), |settings| {
+            (run(settings), case.exact)
+        })
     });
-    let boxes = Family::ALL
-        .into_par_iter()
-        .flat_map(|family| [(family, 2), (family, 8)])
-        .map(|(family, dimension)| {
+    let boxes = Family::ALL.into_par_iter().flat_map(|family| [(family, 2), (family, 8)]).map(
+        |(family, dimension)| {
             let (f, exact) = family.member(dimension, 0);
             let integral = Integral::over(f, vec![(0.0, 1.0); dimension]).unwrap();
             let run = |run: Run| run.estimate(&integral).unwrap();
-            tolerance_row(
-                &format!("{family:?} {dimension}"),
-                reachable(&run),
-                |settings| (run(settings), exact),
-            )
-        });
+            tolerance_row(&format!("{family:?} {dimension}"), reachable(&run), |settings| {
+                (run(settings), exact)
+            })
+        },
+    );
     lines.chain(boxes).collect()
 }
 
 fn main() -> ExitCode {
-    let wanted: Vec<String> = std::env::args()
-        .skip(1)
-        .filter(|argument| !argument.starts_with('-'))
-        .collect();
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let studies = [
         ("table", study_table as fn() -> Vec<Row>),
         ("suite", study_suite),

@@ -3,19 +3,32 @@
 use crate::Error;
 use crate::simd::*;
 
-/// A few hundred samples, small enough to stay in the fastest cache.
+/// Up to a thousand samples, few enough to stay in the fastest cache.
 pub struct Batch<'a> {
     /// The index of the first sample in its stage of the run.
     pub(crate) first: u64,
     pub(crate) len: usize,
     pub(crate) dimension: usize,
-    /// One row of coordinates for each axis, `stride` apart.
+    /// One row of coordinates for each axis, `stride` apart, and a spare vector after the last.
     pub(crate) rows: &'a [f64],
     pub(crate) stride: usize,
+    /// A score is (value − centre) × weight, or just the value if there are no weights.
+    pub(crate) weights: &'a [f64],
+    pub(crate) centres: &'a [f64],
     /// For each sample in turn, each of its outputs.
     pub(crate) scores: &'a mut [f64],
-    /// Room to lay the points out one by one.
-    pub(crate) spare: &'a mut Aligned,
+}
+
+/// Notes whether any value was NaN or infinite, in a way that compiles to vector code.
+#[derive(Default, Clone, Copy)]
+pub struct FiniteWatch(u64);
+
+impl FiniteWatch {
+    /// Only an exponent of all ones carries into the sign bit.
+    #[inline(always)]
+    pub(crate) fn see(&mut self, value: f64) {
+        self.0 |= value.to_bits().wrapping_add(1 << 52) ^ value.to_bits();
+    }
 }
 
 impl<'a> Batch<'a> {
@@ -25,42 +38,45 @@ impl<'a> Batch<'a> {
     }
 
     pub(crate) fn point(&self, sample: usize) -> Vec<f64> {
-        (0..self.dimension)
-            .map(|axis| self.row(axis)[sample])
-            .collect()
+        (0..self.dimension).map(|axis| self.row(axis)[sample]).collect()
     }
 
-    /// The points one by one, and the places for their scores.
-    pub(crate) fn points(&mut self) -> (std::slice::ChunksExact<'_, f64>, &mut [f64]) {
-        let points = self.spare.reserve(self.len * self.dimension);
-        for (axis, row) in self
-            .rows
-            .chunks(self.stride)
-            .take(self.dimension)
-            .enumerate()
-        {
-            for (point, &x) in points.chunks_exact_mut(self.dimension).zip(row) {
-                point[axis] = x;
+    /// The error for the first score that is NaN or infinite, if `watch` saw such a value.
+    #[inline]
+    pub(crate) fn check(&self, watch: FiniteWatch) -> Result<(), Error> {
+        if watch.0 >> 63 == 0 { Ok(()) } else { Err(self.not_finite()) }
+    }
+
+    #[cold]
+    fn not_finite(&self) -> Error {
+        let place = self.scores.iter().position(|score| !score.is_finite()).unwrap_or(0);
+        let (sample, value) = (place / self.centres.len(), self.scores[place]);
+        match self.dimension {
+            0 => Error::NotFiniteSample { index: self.first + sample as u64, value },
+            _ => Error::NotFinite { x: self.point(sample), value },
+        }
+    }
+}
+
+/// Lays out points one by one, `width` apart, from rows that are `stride` apart. It fills
+/// `points`, whose length is a multiple of eight points.
+pub(crate) fn transpose(
+    rows: &[f64],
+    stride: usize,
+    dimension: usize,
+    width: usize,
+    points: &mut [f64],
+) {
+    vectorised!(simd => for (group, points) in points.chunks_exact_mut(LANES * width).enumerate() {
+        for first_axis in (0..width).step_by(LANES) {
+            let mut square = [splat(simd, 0.0); LANES];
+            for (axis, vector) in (first_axis..).zip(&mut square) {
+                let row = axis.min(dimension - 1) * stride;
+                *vector = f64x8::from_slice(simd, &rows[row + group * LANES..][..LANES]);
+            }
+            for (sample, vector) in transposed(square).into_iter().enumerate() {
+                vector.store_slice(&mut points[sample * width + first_axis..][..LANES]);
             }
         }
-        (points.chunks_exact(self.dimension), self.scores)
-    }
-
-    /// The error for the first score that is NaN or infinite.
-    pub(crate) fn check_finite(&self) -> Result<(), Error> {
-        let Some(place) = first_outside(self.scores, f64::MIN, f64::MAX) else {
-            return Ok(());
-        };
-        let (sample, value) = (place / (self.scores.len() / self.len), self.scores[place]);
-        Err(match self.dimension {
-            0 => Error::NotFiniteSample {
-                index: self.first + sample as u64,
-                value,
-            },
-            _ => Error::NotFinite {
-                x: self.point(sample),
-                value,
-            },
-        })
-    }
+    });
 }

@@ -50,11 +50,7 @@ fn known_version<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u3
 }
 
 fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Error> {
-    if holds {
-        Ok(())
-    } else {
-        Err(Error::Checkpoint(otherwise()))
-    }
+    if holds { Ok(()) } else { Err(Error::Checkpoint(otherwise())) }
 }
 
 impl Checkpoint {
@@ -78,16 +74,13 @@ impl Checkpoint {
         settings: Settings,
     ) -> Result<Driver<'p>, Error> {
         let saved = self.settings;
-        require(self.label == label, || {
-            format!("it is labelled {:?}, not {label:?}", self.label)
-        })?;
+        require(self.label == label, || format!("it is labelled {:?}, not {label:?}", self.label))?;
         require(saved.seed == settings.seed, || {
             format!("its seed is {}, not {}", saved.seed, settings.seed)
         })?;
-        require(
-            (self.fingerprint, self.outputs) == (problem.fingerprint(), outputs),
-            || "it comes from an estimator with other bounds, outputs or method".to_owned(),
-        )?;
+        require((self.fingerprint, self.outputs) == (problem.fingerprint(), outputs), || {
+            "it comes from an estimator with other bounds, outputs or method".to_owned()
+        })?;
         let (index, count) = saved.shard;
         require(
             saved.budget == settings.budget || (saved.budget < settings.budget && count == 1),
@@ -107,23 +100,13 @@ impl Checkpoint {
         })?;
 
         let impossible = |part: &'static str| move || format!("its {part} has impossible contents");
-        let State {
-            plan,
-            ledger,
-            next_check,
-        } = self.state;
+        let State { plan, ledger, next_check } = self.state;
         require(index < count, impossible("shard"))?;
-        require(
-            plan.is_possible(problem, outputs, saved.budget),
-            impossible("plan"),
-        )?;
+        require(plan.is_possible(problem, outputs, saved.budget), impossible("plan"))?;
         let mut driver = Driver::at_stage(
             problem,
             outputs,
-            Settings {
-                shard: saved.shard,
-                ..settings
-            },
+            Settings { shard: saved.shard, ..settings },
             plan,
             None,
         );
@@ -131,15 +114,8 @@ impl Checkpoint {
         let pending = (ledger.pending.len() / outputs) as u64;
         let ledger_is_possible = forest.is_possible(design.block_len(), outputs, design.replicates)
             && forest.start == samples.start
-            && forest
-                .end
-                .checked_add(pending)
-                .is_some_and(|position| position <= samples.end)
-            && if driver.keeps_scores() {
-                forest.end == 0
-            } else {
-                pending < design.block_len()
-            }
+            && forest.end.checked_add(pending).is_some_and(|position| position <= samples.end)
+            && if driver.keeps_scores() { forest.end == 0 } else { pending < design.block_len() }
             && ledger.pending.len().is_multiple_of(outputs)
             && ledger.pending.iter().all(|score| score.is_finite())
             && ledger.outermost.is_sorted()
@@ -165,17 +141,10 @@ pub(crate) fn join_shards<'p>(mut shards: Vec<Driver<'p>>) -> Result<Driver<'p>,
     for (expected, shard) in (0..).zip(&shards) {
         let index = shard.settings.shard.0;
         require(shard.settings.shard.1 == count, || {
-            format!(
-                "shard {index} is one of {}, not of {count}",
-                shard.settings.shard.1
-            )
+            format!("shard {index} is one of {}, not of {count}", shard.settings.shard.1)
         })?;
-        require(index >= expected, || {
-            format!("shard {index} of {count} is repeated")
-        })?;
-        require(index == expected, || {
-            format!("shard {expected} of {count} is missing")
-        })?;
+        require(index >= expected, || format!("shard {index} of {count} is repeated"))?;
+        require(index == expected, || format!("shard {expected} of {count} is missing"))?;
         let is_finished = shard.stage == Stage::Measure && shard.position() == shard.samples().end;
         require(is_finished || shard.problem.volume.is_zero(), || {
             format!("shard {index} of {count} is unfinished")

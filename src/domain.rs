@@ -3,7 +3,7 @@
 use num_traits::{AsPrimitive, Float};
 
 use crate::Error;
-use crate::batch::Batch;
+use crate::batch::{Batch, FiniteWatch, transpose};
 use crate::output::{Output, Value};
 use crate::problem::Problem;
 use crate::simd::*;
@@ -33,9 +33,12 @@ pub trait Domain {
     #[doc(hidden)]
     fn problem(&self) -> Result<Problem, Error>;
 
-    /// Scores each sample of the batch with the value of `f` there.
+    /// Scores each sample of the batch from the value of `f` there, which must be finite.
     #[doc(hidden)]
-    fn evaluate<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(Self::Point<'_>) -> V);
+    fn evaluate<V: Value>(
+        batch: &mut Batch<'_>,
+        f: &impl Fn(Self::Point<'_>) -> V,
+    ) -> Result<(), Error>;
 }
 
 impl<T: Float + Into<f64> + 'static> Domain for (T, T)
@@ -48,12 +51,15 @@ where
         Problem::interval(*self)
     }
 
-    fn evaluate<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(Self::Point<'_>) -> V) {
+    fn evaluate<V: Value>(
+        batch: &mut Batch<'_>,
+        f: &impl Fn(Self::Point<'_>) -> V,
+    ) -> Result<(), Error> {
         evaluate_arrays(
             batch,
             #[inline(always)]
             |[x]: [f64; 1]| f(x.as_()),
-        );
+        )
     }
 }
 
@@ -64,32 +70,83 @@ impl<const D: usize> Domain for [(f64, f64); D] {
         Problem::boxed(self)
     }
 
-    fn evaluate<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(Self::Point<'_>) -> V) {
-        evaluate_arrays(batch, f);
+    fn evaluate<V: Value>(
+        batch: &mut Batch<'_>,
+        f: &impl Fn(Self::Point<'_>) -> V,
+    ) -> Result<(), Error> {
+        evaluate_arrays(batch, f)
     }
 }
 
-/// A plain loop, which the compiler turns into vector code when `f` is arithmetic.
-fn evaluate_arrays<const D: usize, V: Value>(batch: &mut Batch<'_>, f: impl Fn([f64; D]) -> V) {
-    let (rows, stride) = (batch.rows, batch.stride);
+/// Scores each sample from its `value`. It is a plain loop, which the compiler turns into vector
+/// code when the integrand is arithmetic.
+#[inline(always)]
+fn score_each<Y: Output>(
+    scores: &mut [Y],
+    weights: &[f64],
+    centres: &[f64],
+    watch: &mut FiniteWatch,
+    value: impl Fn(usize) -> Y,
+) {
+    let (is_weighted, mut seen) = (!weights.is_empty(), *watch);
+    let (weights, mut centre) =
+        (if is_weighted { &weights[..scores.len()] } else { weights }, Y::NAN);
+    centre.scores().copy_from_slice(centres);
+    #[expect(
+        clippy::needless_range_loop,
+        reason = "an index lets the compiler drop every bounds check"
+    )]
+    for sample in 0..scores.len() {
+        let mut score = value(sample);
+        for (score, centre) in score.scores().iter_mut().zip(centre.scores()) {
+            seen.see(*score);
+            if is_weighted {
+                *score = (*score - *centre) * weights[sample];
+            }
+        }
+        scores[sample] = score;
+    }
+    *watch = seen;
+}
+
+fn evaluate_arrays<const D: usize, V: Value>(
+    batch: &mut Batch<'_>,
+    f: impl Fn([f64; D]) -> V,
+) -> Result<(), Error> {
+    let Batch { rows, stride, weights, centres, .. } = *batch;
+    let mut watch = FiniteWatch::default();
     let scores = V::Output::from_scores(batch.scores);
     vectorised!(_ => {
-        let rows: [&[f64]; D] = std::array::from_fn(|axis| &rows[axis * stride..][..scores.len()]);
-        for (sample, score) in scores.iter_mut().enumerate() {
-            let mut point = [0.0; D];
-            for axis in 0..D {
-                point[axis] = rows[axis][sample];
-            }
-            *score = f(point).widen();
+        let mut axes: [&[f64]; D] = [&[]; D];
+        for (axis, row) in axes.iter_mut().enumerate() {
+            *row = &rows[axis * stride..][..scores.len()];
         }
+        score_each(scores, weights, centres, &mut watch, #[inline(always)] |sample| {
+            let mut point = [0.0; D];
+            for (x, row) in point.iter_mut().zip(&axes) {
+                *x = row[sample];
+            }
+            f(point).widen()
+        });
     });
+    batch.check(watch)
 }
 
-fn evaluate_slices<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(&[f64]) -> V) {
-    let (points, scores) = batch.points();
-    for (score, point) in V::Output::from_scores(scores).iter_mut().zip(points) {
-        *score = f(point).widen();
+fn evaluate_slices<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(&[f64]) -> V) -> Result<(), Error> {
+    let Batch { rows, stride, dimension, weights, centres, .. } = *batch;
+    let mut watch = FiniteWatch::default();
+    let width = dimension.next_multiple_of(LANES);
+    let at_once = (1_024 / width).next_multiple_of(LANES).max(LANES);
+    let mut memory = Aligned::new(at_once * width);
+    for (part, scores) in V::Output::from_scores(batch.scores).chunks_mut(at_once).enumerate() {
+        let points = &mut memory[..scores.len().next_multiple_of(LANES) * width];
+        transpose(&rows[part * at_once..], stride, dimension, width, points);
+        let weights = weights.get(part * at_once..).unwrap_or_default();
+        score_each(scores, weights, centres, &mut watch, |sample| {
+            f(&points[sample * width..][..dimension]).widen()
+        });
     }
+    batch.check(watch)
 }
 
 /// This many independent standard normal variables. The "integral" over them is the mean.
@@ -115,8 +172,8 @@ macro_rules! slice_domains {
                 $problem(self)
             }
 
-            fn evaluate<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(Self::Point<'_>) -> V) {
-                evaluate_slices(batch, f);
+            fn evaluate<V: Value>(batch: &mut Batch<'_>, f: &impl Fn(Self::Point<'_>) -> V) -> Result<(), Error> {
+                evaluate_slices(batch, f)
             }
         }
     )*};

@@ -57,11 +57,7 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn invalid(name: &str, value: impl fmt::Debug, rule: &'static str) -> Self {
-        Self::InvalidArgument {
-            name: name.to_owned(),
-            value: format!("{value:?}"),
-            rule,
-        }
+        Self::InvalidArgument { name: name.to_owned(), value: format!("{value:?}"), rule }
     }
 }
 
@@ -79,24 +75,12 @@ impl fmt::Display for Error {
                 write!(out, "{name} = {value} is invalid: {rule}")
             }
             Self::NotFinite { x, value } => {
-                write!(
-                    out,
-                    "f(x) = {value} at x = {}: the integrand must be finite",
-                    point(x)
-                )
+                write!(out, "f(x) = {value} at x = {}: the integrand must be finite", point(x))
             }
             Self::NotFiniteSample { index, value } => {
-                write!(
-                    out,
-                    "sample {index} scored {value}: every score must be finite"
-                )
+                write!(out, "sample {index} scored {value}: every score must be finite")
             }
-            Self::OutsideBox {
-                x,
-                value,
-                y_min,
-                y_max,
-            } => write!(
+            Self::OutsideBox { x, value, y_min, y_max } => write!(
                 out,
                 "f(x) = {value:?} at x = {} is outside the box from y_min = {y_min:?} to y_max = {y_max:?}",
                 point(x)

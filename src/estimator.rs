@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rand::Rng;
 
-use crate::batch::Batch;
+use crate::batch::{Batch, FiniteWatch};
 use crate::driver::{Crew, Driver, Settings};
 use crate::points::{CallerRng, FillWords, SplitMix};
 use crate::problem::{OWN_DRAWS, Problem};
@@ -49,15 +49,8 @@ pub trait Estimator<Y: Output = f64> {
     /// # Errors
     /// `n` must not be zero, and every score must be finite.
     fn estimate<R: Rng + ?Sized>(&self, n: u64, rng: &mut R) -> Result<Y::Estimate, Error> {
-        run(
-            self.problem(),
-            Y::LEN,
-            n,
-            rng.next_u64(),
-            &|batch| self.score(batch),
-            None,
-        )
-        .map(Y::estimate)
+        run(self.problem(), Y::LEN, n, rng.next_u64(), &|batch| self.score(batch), None)
+            .map(Y::estimate)
     }
 
     /// As [`estimate`](Self::estimate), but draws every random number from `rng` itself.
@@ -80,21 +73,10 @@ pub trait Estimator<Y: Output = f64> {
                 0 => score_draws(batch, |_| self.checked_sample(rng)),
                 _ => self.score(batch),
             };
-            if rng.is_stuck() {
-                Err(Error::StuckGenerator)
-            } else {
-                outcome
-            }
+            if rng.is_stuck() { Err(Error::StuckGenerator) } else { outcome }
         };
-        run(
-            self.problem(),
-            Y::LEN,
-            n,
-            0,
-            &score,
-            Some(&|words| rng.borrow_mut().fill(words)),
-        )
-        .map(Y::estimate)
+        run(self.problem(), Y::LEN, n, 0, &score, Some(&|words| rng.borrow_mut().fill(words)))
+            .map(Y::estimate)
     }
 
     #[doc(hidden)]
@@ -123,11 +105,12 @@ fn score_draws<Y: Output>(
     batch: &mut Batch<'_>,
     mut draw: impl FnMut(u64) -> Result<Y, Error>,
 ) -> Result<(), Error> {
-    let words = batch.row(0);
+    let (words, mut watch) = (batch.row(0), FiniteWatch::default());
     for (score, word) in Y::from_scores(batch.scores).iter_mut().zip(words) {
         *score = draw(word.to_bits())?;
+        score.scores().iter().for_each(|&value| watch.see(value));
     }
-    batch.check_finite()
+    batch.check(watch)
 }
 
 fn run(
@@ -138,10 +121,7 @@ fn run(
     score: &Score,
     caller: Option<FillWords>,
 ) -> Result<Summary, Error> {
-    let crew = Crew {
-        worker: Worker { score, caller },
-        shared: None,
-    };
+    let crew = Crew { worker: Worker { score, caller }, shared: None };
     Driver::new(problem, outputs, Settings::new("n", n, key)?, caller).run(crew, None)
 }
 
@@ -151,14 +131,9 @@ pub(crate) fn one_sample<Y: Output, R: Rng + ?Sized>(
     rng: &mut R,
 ) -> Y {
     let mut sample = Y::NAN;
-    if let Ok(summary) = run(
-        estimator.problem(),
-        Y::LEN,
-        1,
-        rng.next_u64(),
-        &|batch| estimator.score(batch),
-        None,
-    ) {
+    if let Ok(summary) =
+        run(estimator.problem(), Y::LEN, 1, rng.next_u64(), &|batch| estimator.score(batch), None)
+    {
         for (score, estimate) in sample.scores().iter_mut().zip(summary.estimates) {
             *score = estimate.value();
         }

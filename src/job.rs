@@ -34,13 +34,7 @@ pub struct Job<'e, E: ?Sized, Y = f64> {
 
 impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
     pub(crate) fn new(estimator: &'e E, driver: Driver<'e>, label: &str) -> Self {
-        Self {
-            estimator,
-            driver,
-            label: label.to_owned(),
-            shared: None,
-            output: PhantomData,
-        }
+        Self { estimator, driver, label: label.to_owned(), shared: None, output: PhantomData }
     }
 
     /// Spreads the work over the rayon pool that the job is run in.
@@ -59,10 +53,7 @@ impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
         E: Sync,
     {
         let estimator = self.estimator;
-        Self {
-            shared: Some(Box::new(move |batch| estimator.score(batch))),
-            ..self
-        }
+        Self { shared: Some(Box::new(move |batch| estimator.score(batch))), ..self }
     }
 
     /// Runs to the end.
@@ -83,29 +74,14 @@ impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
     ) -> Result<Y::Estimate, Error> {
         let label = self.label.clone();
         self.drive(Some(&mut |driver| {
-            watch(&Progress {
-                driver,
-                label: &label,
-                output: PhantomData,
-            })
+            watch(&Progress { driver, label: &label, output: PhantomData })
         }))
     }
 
     fn drive(&mut self, observer: Option<Observer>) -> Result<Y::Estimate, Error> {
         let estimator = self.estimator;
-        let worker = Worker {
-            score: &|batch| estimator.score(batch),
-            caller: None,
-        };
-        self.driver
-            .run(
-                Crew {
-                    worker,
-                    shared: self.shared.as_deref(),
-                },
-                observer,
-            )
-            .map(Y::estimate)
+        let worker = Worker { score: &|batch| estimator.score(batch), caller: None };
+        self.driver.run(Crew { worker, shared: self.shared.as_deref() }, observer).map(Y::estimate)
     }
 
     /// The state so far, to resume or to merge. See [`Checkpoint`] for an example.

@@ -57,11 +57,7 @@ fn floor_power_of_two(number: u64) -> u64 {
 
 impl Plan {
     pub(crate) fn new(budget: u64, has_tolerance: bool) -> Self {
-        Self::after(
-            0,
-            budget,
-            if has_tolerance { FIRST_HORIZON } else { budget },
-        )
+        Self::after(0, budget, if has_tolerance { FIRST_HORIZON } else { budget })
     }
 
     fn after(spent: u64, budget: u64, horizon: u64) -> Self {
@@ -111,14 +107,7 @@ impl Plan {
         let (rounds, least) = match self.candidates(problem) {
             _ if problem.map.is_some() => return (0, 0),
             [Method::Vegas] => (12, 0),
-            [.., Method::Vegas] => (
-                6,
-                if self.horizon < 2 * LEAST_FOR_PILOTS {
-                    128
-                } else {
-                    256
-                },
-            ),
+            [.., Method::Vegas] => (6, if self.horizon < 2 * LEAST_FOR_PILOTS { 128 } else { 256 }),
             _ => return (0, 0),
         };
         // A round's scores are held in memory. More axes need more of them to learn from.
@@ -133,10 +122,7 @@ impl Plan {
     }
 
     pub(crate) fn stage(&self, problem: &Problem) -> Stage {
-        let Some(step) = self
-            .stages_done
-            .checked_sub(usize::from(self.probes(problem)))
-        else {
+        let Some(step) = self.stages_done.checked_sub(usize::from(self.probes(problem))) else {
             return Stage::Probe;
         };
         let Some(pilot) = step.checked_sub(self.training(problem).0) else {
@@ -152,35 +138,24 @@ impl Plan {
 
     pub(crate) fn design(&self, problem: &Problem, budget: u64) -> Design {
         let dimension = problem.axes.len();
-        let plain = |method, len| Design {
-            method,
-            replicates: 1,
-            len,
-            largest_warp: 0.0,
-        };
+        let plain =
+            |method, len| Design { method, replicates: 1, points: len, len, largest_warp: 0.0 };
         let replicated = |method, replicates: u64, points: u64, len| {
-            let largest_warp = (32.0 / points as f64).min(0.125) / dimension.min(16) as f64;
-            Design {
-                method,
-                replicates: replicates as usize,
-                len,
-                largest_warp,
-            }
+            // A run may report before it has all its points, and the warp must work by then.
+            let earliest = points.min(self.horizon / 16).max(1);
+            let largest_warp = (32.0 / earliest as f64).min(0.125) / dimension.min(16) as f64;
+            Design { method, replicates: replicates as usize, points, len, largest_warp }
         };
         match self.stage(problem) {
             Stage::Probe => plain(
                 Method::Independent,
-                if dimension > 1 && self.available > 500 {
-                    7
-                } else {
-                    3
-                },
+                if dimension > 1 && self.available > 500 { 7 } else { 3 },
             ),
             Stage::Train => plain(Method::Vegas, self.training(problem).1),
             Stage::Pilot(method) => {
                 let points = floor_power_of_two(self.horizon.min(FARTHEST_HORIZON) / 512).max(16);
                 let replicates = PILOT_REPLICATES as u64;
-                replicated(method, replicates, self.horizon / 16, replicates * points)
+                replicated(method, replicates, points, replicates * points)
             }
             Stage::Measure => {
                 let method = self.choice(problem);
@@ -198,12 +173,7 @@ impl Plan {
                 } else {
                     replicates * points
                 };
-                replicated(
-                    method,
-                    replicates,
-                    points.min(self.horizon / 16).max(1),
-                    len,
-                )
+                replicated(method, replicates, points, len)
             }
         }
     }
@@ -219,20 +189,13 @@ impl Plan {
 
     fn choice(&self, problem: &Problem) -> Method {
         let candidates = self.candidates(problem);
-        let best = self
-            .losses
-            .iter()
-            .zip(candidates)
-            .min_by(|a, b| a.0.total_cmp(b.0));
+        let best = self.losses.iter().zip(candidates).min_by(|a, b| a.0.total_cmp(b.0));
         *best.map_or(&candidates[0], |(_, method)| method)
     }
 
     /// The map trained so far.
     pub(crate) fn map(&self, problem: &Problem) -> Option<VegasMap> {
-        problem
-            .map
-            .clone()
-            .or_else(|| VegasMap::from_edges(problem.axes.len(), &self.map_edges))
+        problem.map.clone().or_else(|| VegasMap::from_edges(problem.axes.len(), &self.map_edges))
     }
 
     pub(crate) fn sampler<'p>(
@@ -253,14 +216,7 @@ impl Plan {
             }
         }
         let map = if is_vegas { self.map(problem) } else { None };
-        Sampler::new(
-            problem,
-            design,
-            derive_key(key, self.spent),
-            map,
-            centres,
-            caller,
-        )
+        Sampler::new(problem, design, derive_key(key, self.spent), map, centres, caller)
     }
 
     pub(crate) fn finish_stage(&mut self, samples: u64) {
@@ -270,15 +226,10 @@ impl Plan {
 
     pub(crate) fn learn_from_probe(&mut self, scores: &[f64], outputs: usize) {
         for output in 0..outputs {
-            let mut values: Vec<f64> = scores
-                .iter()
-                .copied()
-                .skip(output)
-                .step_by(outputs)
-                .collect();
+            let mut values: Vec<f64> =
+                scores.iter().copied().skip(output).step_by(outputs).collect();
             values.sort_by(f64::total_cmp);
-            self.probed
-                .extend([0, values.len() / 2, values.len() - 1].map(|rank| values[rank]));
+            self.probed.extend([0, values.len() / 2, values.len() - 1].map(|rank| values[rank]));
         }
     }
 
@@ -287,17 +238,12 @@ impl Plan {
         let loss = |summary: &Summary| {
             let each = summary.estimates.iter().map(|estimate| {
                 // A pilot that misses a peak reports a small error for the wrong reason.
-                let doubt = if estimate.caveat().is_some() {
-                    1e4
-                } else {
-                    0.0
-                };
+                let doubt = if estimate.caveat().is_some() { 1e4 } else { 0.0 };
                 libm::log(estimate.std_error().max(f64::MIN_POSITIVE)) + doubt
             });
             each.sum::<f64>() / summary.estimates.len() as f64
         };
-        self.losses
-            .push(summary.map_or(f64::INFINITY, loss) + libm::log(handicap(method)));
+        self.losses.push(summary.map_or(f64::INFINITY, loss) + libm::log(handicap(method)));
     }
 
     /// Whether a run on this budget could have reached this plan.

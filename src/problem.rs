@@ -43,11 +43,7 @@ fn check_dimension(name: &str, dimension: usize) -> Result<(), Error> {
     if (1..=MAX_DIMENSION).contains(&dimension) {
         return Ok(());
     }
-    Err(Error::invalid(
-        name,
-        dimension,
-        "there must be from 1 to 100,000 dimensions",
-    ))
+    Err(Error::invalid(name, dimension, "there must be from 1 to 100,000 dimensions"))
 }
 
 impl Problem {
@@ -76,21 +72,12 @@ impl Problem {
         bounds: &[(T, T)],
         name: fn(usize, usize) -> String,
     ) -> Result<Self, Error> {
-        let mut problem = Self::new(
-            Vec::with_capacity(bounds.len()),
-            Volume::ONE,
-            T::epsilon().into(),
-        );
+        let mut problem =
+            Self::new(Vec::with_capacity(bounds.len()), Volume::ONE, T::epsilon().into());
         for (axis, &(a, b)) in bounds.iter().enumerate() {
-            problem
-                .axes
-                .push(Axis::new((a, b), &mut problem.volume, |bound| {
-                    name(axis, bound)
-                })?);
+            problem.axes.push(Axis::new((a, b), &mut problem.volume, |bound| name(axis, bound))?);
             if let Some(bound) = [a, b].iter().position(|bound| bound.is_infinite()) {
-                problem
-                    .unbounded
-                    .get_or_insert_with(|| (name(axis, bound), [a, b][bound].into()));
+                problem.unbounded.get_or_insert_with(|| (name(axis, bound), [a, b][bound].into()));
             }
         }
         Ok(problem)

@@ -43,10 +43,7 @@ impl Run {
 
     /// Fixes the random numbers. Without a seed, each run picks its own.
     pub fn seed(self, seed: u64) -> Self {
-        Self {
-            seed: Some(seed),
-            ..self
-        }
+        Self { seed: Some(seed), ..self }
     }
 
     /// Stops once the interval's half-width is at most this fraction of the value.
@@ -54,18 +51,12 @@ impl Run {
     /// Meeting either tolerance is enough. A run never stops early while it carries a caveat or
     /// has seen only one value, so a constant integrand spends the whole budget.
     pub fn rel_tol(self, rel_tol: f64) -> Self {
-        Self {
-            rel_tol: Some(rel_tol),
-            ..self
-        }
+        Self { rel_tol: Some(rel_tol), ..self }
     }
 
     /// Stops once the interval's half-width is at most this.
     pub fn abs_tol(self, abs_tol: f64) -> Self {
-        Self {
-            abs_tol: Some(abs_tol),
-            ..self
-        }
+        Self { abs_tol: Some(abs_tol), ..self }
     }
 
     /// The confidence level of the interval that the tolerances bound. The default is 0.95.
@@ -76,10 +67,7 @@ impl Run {
     /// Names the integrand and its parameters. A checkpoint cannot see inside a closure, but it
     /// is refused by a run with another label.
     pub fn label(self, label: impl Into<String>) -> Self {
-        Self {
-            label: label.into(),
-            ..self
-        }
+        Self { label: label.into(), ..self }
     }
 
     /// Runs the estimator on this thread.
@@ -128,11 +116,7 @@ impl Run {
         estimator: &'e E,
         checkpoint: Checkpoint,
     ) -> Result<Job<'e, E, Y>, Error> {
-        Ok(Job::new(
-            estimator,
-            self.restored(estimator, checkpoint)?,
-            &self.label,
-        ))
+        Ok(Job::new(estimator, self.restored(estimator, checkpoint)?, &self.label))
     }
 
     /// A [`Job`] for part `index`, from zero, of `count`. Run it anywhere, and pass its
@@ -168,13 +152,7 @@ impl Run {
             ));
         }
         let seed = self.shared_seed()?;
-        Ok(self.job(
-            estimator,
-            Settings {
-                shard: (index, count),
-                ..self.settings(|| seed)?
-            },
-        ))
+        Ok(self.job(estimator, Settings { shard: (index, count), ..self.settings(|| seed)? }))
     }
 
     /// Joins finished shards, in any order, to the same bits as one process would give. It does
@@ -203,8 +181,7 @@ impl Run {
                 "shards run to their budget, without a tolerance",
             ));
         }
-        self.seed
-            .ok_or_else(|| Error::invalid("seed", self.seed, "shards need a seed in common"))
+        self.seed.ok_or_else(|| Error::invalid("seed", self.seed, "shards need a seed in common"))
     }
 
     fn settings(&self, default_seed: impl FnOnce() -> u64) -> Result<Settings, Error> {
@@ -224,11 +201,7 @@ impl Run {
         estimator: &'e E,
         settings: Settings,
     ) -> Job<'e, E, Y> {
-        Job::new(
-            estimator,
-            Driver::new(estimator.problem(), Y::LEN, settings, None),
-            &self.label,
-        )
+        Job::new(estimator, Driver::new(estimator.problem(), Y::LEN, settings, None), &self.label)
     }
 
     fn restored<'e, Y: Output, E: Estimator<Y> + ?Sized>(

@@ -3,8 +3,10 @@
 use std::ops::Range;
 
 use crate::batch::Batch;
-use crate::map::{Smoothing, VegasMap};
-use crate::points::{FillWords, Net, SplitMix, Stream, derive_key, fill_from_caller};
+use crate::map::{Axis, Smoothing, VegasMap};
+use crate::points::{
+    Comb, FillWords, Net, Span, SplitMix, Spread, Stream, derive_key, fill_from_caller,
+};
 use crate::problem::Problem;
 use crate::simd::*;
 use crate::{Error, Method};
@@ -20,19 +22,14 @@ pub(crate) struct Worker<'a> {
     pub caller: Option<FillWords<'a>>,
 }
 
-/// A thread's working memory.
-#[derive(Default)]
-pub(crate) struct Scratch {
-    rows: Aligned,
-    points: Aligned,
-}
-
 /// How a stretch of samples is drawn.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Design {
     pub method: Method,
     /// One, for independent points.
     pub replicates: usize,
+    /// The points in each replicate that the run was planned for.
+    pub points: u64,
     pub len: u64,
     pub largest_warp: f64,
 }
@@ -41,24 +38,41 @@ impl Design {
     /// How many samples are tallied at once. Results depend on this, and on no other division
     /// of the work.
     pub(crate) fn block_len(&self) -> u64 {
-        if self.replicates > 1 {
-            64 * self.replicates as u64
-        } else {
-            2_048
-        }
+        if self.replicates > 1 { 64 * self.replicates as u64 } else { 2_048 }
     }
+}
+
+#[expect(clippy::large_enum_variant, reason = "a run has one, and a box would slow a short run")]
+enum Points {
+    Random,
+    /// Axes past the net's are random.
+    Net(Net),
+    Comb(Comb, Span),
 }
 
 pub(crate) struct Sampler<'p> {
     problem: &'p Problem,
     pub design: Design,
     key: u64,
-    net: Option<Net>,
+    points: Points,
     map: Option<VegasMap>,
     /// For each output, a typical value that is subtracted before weighting and added back at
     /// the end. Weights then add no noise to a large constant part of the integrand.
     pub centres: Vec<f64>,
     batch_len: usize,
+    is_weighted: bool,
+}
+
+/// The memory of one batch. Points are made in whole vectors, of which it may use only a part.
+struct Sheet<'a> {
+    /// The index of the sample in the first place.
+    start: u64,
+    used: Range<usize>,
+    padded: usize,
+    stride: usize,
+    rows: &'a mut [f64],
+    weights: &'a mut [f64],
+    outermost: &'a mut Vec<u64>,
 }
 
 impl<'p> Sampler<'p> {
@@ -78,178 +92,179 @@ impl<'p> Sampler<'p> {
                 words.fill_with(|| generator.word());
             }
         };
-        let net = design.method.sequence().map(|sequence| {
-            let axes = dimension.min(sequence.axes());
-            Net::new(
-                sequence,
-                axes,
-                design.replicates,
-                design.len,
-                design.largest_warp,
-                random,
-            )
-        });
-        let batch_len = (2_048 / dimension.next_power_of_two()).clamp(64, 1_024);
-        Self {
-            problem,
-            design,
-            key,
-            net,
-            map,
-            centres,
-            batch_len,
-        }
+        // With fewer than four points on a ramp, smoothing the whole side does better.
+        let span = match (design.method, &problem.axes[..]) {
+            (Method::SmoothedLattice, [only]) if design.points >= 32 => only.span(),
+            _ => None,
+        };
+        let points = match (span, design.method.sequence()) {
+            (Some(span), _) => {
+                Points::Comb(Comb::new(design.replicates, |words| random(0, words)), span)
+            }
+            (None, Some(sequence)) => {
+                let axes = dimension.min(sequence.axes());
+                Points::Net(Net::new(
+                    sequence,
+                    axes,
+                    design.replicates,
+                    design.len,
+                    design.largest_warp,
+                    random,
+                ))
+            }
+            (None, None) => Points::Random,
+        };
+        let batch_len = (2_048 / dimension.next_power_of_two()).clamp(128, 1_024);
+        let is_weighted =
+            design.method != Method::Independent || !problem.axes.iter().all(Axis::is_linear);
+        Self { problem, design, key, points, map, centres, batch_len, is_weighted }
     }
 
     pub(crate) fn outputs(&self) -> usize {
         self.centres.len()
     }
 
-    /// One coordinate of every sample of a net, before any map.
-    pub(crate) fn unmapped(&self, axis: usize) -> Vec<f64> {
-        let mut row = vec![0.0; (self.design.len as usize).next_multiple_of(LANES)];
-        if let Some(net) = &self.net {
-            let mut unused_weights = row.clone();
-            net.fill(axis, 0, &mut row, &mut unused_weights);
-        }
-        row
+    /// The net that the points come from, if they do.
+    pub(crate) fn net(&self) -> Option<&Net> {
+        if let Points::Net(net) = &self.points { Some(net) } else { None }
     }
 
     /// Writes the scores of `samples`, and lists those that lie on the domain's outermost floats.
     pub(crate) fn score(
         &self,
         worker: Worker,
-        scratch: &mut Scratch,
         samples: Range<u64>,
         mut scores: &mut [f64],
         outermost: &mut Vec<u64>,
     ) -> Result<(), Error> {
+        let (dimension, outputs) = (self.problem.axes.len(), self.outputs());
+        let row_count = dimension.max(1)
+            + usize::from(self.problem.darts.is_some_and(|darts| darts.has_height));
+        // An odd number of cache lines keeps the rows out of each other's cache sets.
+        let stride = (self.batch_len.min((samples.end - samples.start) as usize + LANES))
+            .next_multiple_of(LANES)
+            | LANES;
+        let mut memory = Aligned::new((row_count + 1) * stride + LANES);
+        let (weights, rows) = memory.split_at_mut(stride);
+        // Random numbers are keyed by the batch, so their batches have fixed places.
+        let is_keyed = !matches!(self.points, Points::Comb(..))
+            && self.net().is_none_or(|net| net.axes() < dimension);
+        let grid = if is_keyed { self.batch_len } else { LANES } as u64;
+
         let mut first = samples.start;
         while first < samples.end {
-            let room = self.batch_len as u64 - first % self.batch_len as u64;
-            let len = room.min(samples.end - first) as usize;
-            let batch_scores;
-            (batch_scores, scores) = scores.split_at_mut(len * self.outputs());
-            self.score_batch(worker, scratch, first, batch_scores, outermost)?;
+            let len =
+                (self.batch_len as u64 - (first & (grid - 1))).min(samples.end - first) as usize;
+            let skipped = (first % LANES as u64) as usize;
+            let (start, used, padded) = (
+                first - skipped as u64,
+                skipped..skipped + len,
+                (skipped + len).next_multiple_of(LANES),
+            );
+            let weights = &mut weights[..if self.is_weighted { padded } else { 0 }];
+            let placed = &mut rows[..row_count * stride];
+            self.place(
+                worker,
+                Sheet {
+                    start,
+                    used: used.clone(),
+                    padded,
+                    stride,
+                    rows: placed,
+                    weights,
+                    outermost,
+                },
+            );
+
+            let (rows, weights, centres) =
+                (&rows[skipped..], weights.get(used).unwrap_or_default(), &self.centres);
+            let these;
+            (these, scores) = scores.split_at_mut(len * outputs);
+            (worker.score)(&mut Batch {
+                first,
+                len,
+                dimension,
+                rows,
+                stride,
+                weights,
+                centres,
+                scores: these,
+            })?;
             first += len as u64;
+        }
+        if dimension > 1 {
+            outermost.sort_unstable();
+            outermost.dedup();
         }
         Ok(())
     }
 
-    fn score_batch(
-        &self,
-        worker: Worker,
-        scratch: &mut Scratch,
-        first: u64,
-        scores: &mut [f64],
-        outermost: &mut Vec<u64>,
-    ) -> Result<(), Error> {
-        let Problem { axes, darts, .. } = self.problem;
-        let len = scores.len() / self.outputs();
-        // Points are made in whole vectors, of which the samples may use only a part.
-        let used = (first % LANES as u64) as usize..(first % LANES as u64) as usize + len;
-        let padded = used.end.next_multiple_of(LANES);
-        // An odd number of cache lines keeps the rows out of each other's cache sets.
-        let stride = padded | LANES;
-        let row_count =
-            axes.len().max(1) + usize::from(darts.is_some_and(|darts| darts.has_height));
-        let is_weighted = self.net.is_some() || axes.iter().any(|axis| !axis.is_linear());
-        let weight_count = if is_weighted { padded } else { 0 };
-        let memory = scratch.rows.reserve(row_count * stride + weight_count);
-        let (rows, weights) = memory.split_at_mut(row_count * stride);
-        weights.fill(1.0);
-
-        let start = first - used.start as u64;
-        let net_axes = self.net.as_ref().map_or(0, Net::axes);
-        self.fill_random(
-            worker,
-            start,
-            &mut rows[net_axes * stride..],
-            stride,
-            used.clone(),
-        );
+    fn place(&self, worker: Worker, mut sheet: Sheet) {
+        let axes = &self.problem.axes;
+        if let Points::Comb(comb, span) = &self.points {
+            let Sheet { start, used, outermost, .. } = sheet;
+            comb.fill(*span, start, &mut sheet.rows[..sheet.padded], sheet.weights, |place| {
+                outermost.extend(used.contains(&place).then_some(start + place as u64));
+            });
+            return;
+        }
+        sheet.weights.fill(1.0);
         let smoothing = self.design.method.smoothing();
-        let crowds_the_ends = smoothing != Smoothing::None || self.map.is_some();
-        let listed = outermost.len();
-        for (index, (axis, row)) in axes.iter().zip(rows.chunks_exact_mut(stride)).enumerate() {
-            let row = &mut row[..padded];
-            if let Some(net) = self.net.as_ref().filter(|_| index < net_axes) {
-                net.fill(index, start, row, weights);
+        let net_axes = self.net().map_or(0, Net::axes);
+        // Random points on an ordinary side are mapped as they are made.
+        let shortcut = |index: usize| match axes.get(index) {
+            Some(axis)
+                if index >= net_axes && smoothing == Smoothing::None && worker.caller.is_none() =>
+            {
+                axis.plain_range()
+            }
+            _ => None,
+        };
+        self.fill_random(worker, &mut sheet, net_axes, |index| {
+            shortcut(index).unwrap_or(Spread::CENTRED)
+        });
+        for (index, axis) in axes.iter().enumerate().filter(|(index, _)| shortcut(*index).is_none())
+        {
+            let row = &mut sheet.rows[index * sheet.stride..][..sheet.padded];
+            if let Some(net) = self.net().filter(|_| index < net_axes) {
+                net.fill(index, sheet.start, row, sheet.weights);
             }
             if let Some(map) = &self.map {
-                map.apply(index, row, weights);
+                map.apply(index, row, sheet.weights);
             }
-            axis.apply(smoothing, row, weights);
-            if crowds_the_ends || axis.is_coarse() {
-                outermost.extend(
-                    axis.outermost(&row[used.clone()])
-                        .map(|sample| first + sample as u64),
-                );
+            if axis.apply(smoothing, row, sheet.weights) {
+                let first = sheet.start + sheet.used.start as u64;
+                let samples = axis.outermost(&row[sheet.used.clone()]);
+                sheet.outermost.extend(samples.map(|sample| first + sample as u64));
             }
         }
-        if outermost.len() > listed {
-            outermost.sort_unstable();
-            outermost.dedup();
-        }
-
-        let (rows, spare) = (&rows[used.start..], &mut scratch.points);
-        (worker.score)(&mut Batch {
-            first,
-            len,
-            dimension: axes.len(),
-            rows,
-            stride,
-            scores,
-            spare,
-        })?;
-        if is_weighted {
-            weigh(scores, &weights[used], &self.centres);
-        }
-        Ok(())
     }
 
     fn fill_random(
         &self,
         worker: Worker,
-        start: u64,
-        rows: &mut [f64],
-        stride: usize,
-        used: Range<usize>,
+        sheet: &mut Sheet,
+        first_row: usize,
+        range: impl Fn(usize) -> Spread,
     ) {
+        let rows = &mut sheet.rows[first_row * sheet.stride..];
         if rows.is_empty() {
             return;
         }
-        let (batch, offset) = (
-            start / self.batch_len as u64,
-            (start % self.batch_len as u64) as usize,
-        );
-        let stream = Stream {
-            key: derive_key(self.key, batch),
-            skip: offset / LANES,
-        };
-        let padded = used.end.next_multiple_of(LANES);
+        let (batch, offset) =
+            (sheet.start >> self.batch_len.ilog2(), sheet.start as usize & (self.batch_len - 1));
+        let stream = Stream { key: derive_key(self.key, batch), skip: offset / LANES };
         match (worker.caller, self.problem.axes.is_empty()) {
-            (None, false) => stream.fill_rows(rows, stride, padded),
-            (None, true) => stream.fill_words(&mut rows[..padded]),
+            (None, false) => {
+                stream.fill_rows(rows, sheet.stride, sheet.padded, |row| range(first_row + row))
+            }
+            (None, true) => stream.fill_words(&mut rows[..sheet.padded]),
             (Some(caller), false) => {
-                rows.chunks_exact_mut(stride)
-                    .for_each(|row| fill_from_caller(caller, row, used.clone()));
+                for row in rows.chunks_exact_mut(sheet.stride) {
+                    fill_from_caller(caller, &mut row[..sheet.padded], sheet.used.clone());
+                }
             }
             (Some(_), true) => {}
-        }
-    }
-}
-
-fn weigh(scores: &mut [f64], weights: &[f64], centres: &[f64]) {
-    if let [centre] = *centres {
-        vectorised!(_ => for (score, weight) in scores.iter_mut().zip(weights) {
-            *score = (*score - centre) * weight;
-        });
-        return;
-    }
-    for (outputs, weight) in scores.chunks_exact_mut(centres.len()).zip(weights) {
-        for (score, centre) in outputs.iter_mut().zip(centres) {
-            *score = (*score - centre) * weight;
         }
     }
 }

@@ -3,7 +3,8 @@
 //! Vectors are eight wide on every machine and multiplies are never fused with adds, so every
 //! instruction set gives the same bits.
 
-use std::ops::{Deref, DerefMut};
+use std::cell::RefCell;
+use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use fearless_simd::prelude::*;
 pub(crate) use fearless_simd::{Level, f64x8, u64x8};
@@ -57,45 +58,51 @@ pub(crate) fn total<S: Simd>(vector: f64x8<S>) -> f64 {
     pair[0] + pair[1]
 }
 
-/// The index of the first value that is NaN or outside `low..=high`.
-pub(crate) fn first_outside(values: &[f64], low: f64, high: f64) -> Option<usize> {
-    let (whole, rest) = values.as_chunks();
-    let all_inside = vectorised!(simd => {
-        let (low, high) = (splat(simd, low), splat(simd, high));
-        let mut inside = low.simd_le(high);
-        for lanes in whole {
-            let value = load(simd, lanes);
-            inside &= value.simd_ge(low) & value.simd_le(high);
+/// Swaps the rows and columns of a square.
+#[inline(always)]
+pub(crate) fn transposed<S: Simd>(mut square: [f64x8<S>; LANES]) -> [f64x8<S>; LANES] {
+    for _ in 0..LANES.ilog2() {
+        let before = square;
+        for pair in 0..LANES / 2 {
+            (square[2 * pair], square[2 * pair + 1]) =
+                before[pair].interleave(before[pair + LANES / 2]);
         }
-        inside.all_true()
-    });
-    let known_inside = if all_inside {
-        values.len() - rest.len()
-    } else {
-        0
-    };
-    (known_inside..values.len()).find(|&index| !(low..=high).contains(&values[index]))
+    }
+    square
 }
 
-/// Working memory that starts on a cache line, so that no vector straddles two.
-#[derive(Default)]
+/// Working memory of unspecified content that starts on a cache line, so that no vector straddles
+/// two. Each thread keeps its few small buffers, since clearing new ones would slow a short run.
 pub(crate) struct Aligned {
     storage: Vec<f64>,
-    start: usize,
+    used: Range<usize>,
+}
+
+thread_local! {
+    static SPARE_BUFFERS: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
 }
 
 impl Aligned {
-    /// At least `len` values of unspecified content.
-    pub(crate) fn reserve(&mut self, len: usize) -> &mut [f64] {
-        if self.len() < len {
-            self.storage = vec![0.0; len + LANES];
-            self.start = self
-                .storage
-                .as_ptr()
-                .align_offset(size_of::<[f64; LANES]>())
-                % LANES;
+    const LARGEST_KEPT: usize = 8_192;
+
+    pub(crate) fn new(len: usize) -> Self {
+        let spare = SPARE_BUFFERS.try_with(|spare| spare.borrow_mut().pop());
+        let mut storage = spare.ok().flatten().unwrap_or_default();
+        if storage.len() < len + LANES {
+            storage = vec![0.0; len + LANES];
         }
-        &mut self[..len]
+        let start = storage.as_ptr().align_offset(size_of::<[f64; LANES]>()) % LANES;
+        Self { storage, used: start..start + len }
+    }
+}
+
+impl Drop for Aligned {
+    fn drop(&mut self) {
+        if self.storage.len() <= Self::LARGEST_KEPT {
+            // This fails only while the thread is exiting, and the buffer is then freed.
+            let _ = SPARE_BUFFERS
+                .try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.storage)));
+        }
     }
 }
 
@@ -103,13 +110,13 @@ impl Deref for Aligned {
     type Target = [f64];
 
     fn deref(&self) -> &[f64] {
-        &self.storage[self.start..]
+        &self.storage[self.used.clone()]
     }
 }
 
 impl DerefMut for Aligned {
     fn deref_mut(&mut self) -> &mut [f64] {
-        &mut self.storage[self.start..]
+        &mut self.storage[self.used.clone()]
     }
 }
 
@@ -118,24 +125,17 @@ impl DerefMut for Aligned {
 pub(crate) fn gather<S: Simd, const ROWS: usize>(
     simd: S,
     table: &[[f64; 4]; ROWS],
-    rows: u64x8<S>,
+    rows: &[u64; LANES],
 ) -> [f64x8<S>; 4] {
-    let rows = rows.to_array();
     let mut pairs = [splat(simd, 0.0); 4];
     for (pair, rows) in pairs.iter_mut().zip(rows.as_chunks::<2>().0) {
         let first = fearless_simd::f64x4::load_array_ref(simd, &table[rows[0] as usize % ROWS]);
-        *pair = first.combine(fearless_simd::f64x4::load_array_ref(
-            simd,
-            &table[rows[1] as usize % ROWS],
-        ));
+        *pair = first
+            .combine(fearless_simd::f64x4::load_array_ref(simd, &table[rows[1] as usize % ROWS]));
     }
-    let ((even_low, odd_low), (even_high, odd_high)) = (
-        pairs[0].deinterleave(pairs[1]),
-        pairs[2].deinterleave(pairs[3]),
-    );
-    let ((first, third), (second, fourth)) = (
-        even_low.deinterleave(even_high),
-        odd_low.deinterleave(odd_high),
-    );
+    let ((even_low, odd_low), (even_high, odd_high)) =
+        (pairs[0].deinterleave(pairs[1]), pairs[2].deinterleave(pairs[3]));
+    let ((first, third), (second, fourth)) =
+        (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
     [first, second, third, fourth]
 }

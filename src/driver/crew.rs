@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::batch::Batch;
-use crate::sampler::{Scratch, Worker};
+use crate::sampler::Worker;
 
 pub(crate) type SharedScore<'a> = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Sync + 'a;
 
@@ -23,18 +23,14 @@ impl Crew<'_> {
     }
 
     pub(super) fn alone(self) -> Self {
-        Self {
-            shared: None,
-            ..self
-        }
+        Self { shared: None, ..self }
     }
 
     /// Runs the tasks, and returns their results in order or the error of the earliest to fail.
     pub(super) fn map<T: Send>(
         &self,
         tasks: u64,
-        scratch: &mut Scratch,
-        task: impl Fn(Worker, &mut Scratch, u64) -> Result<T, Error> + Sync,
+        task: impl Fn(Worker, u64) -> Result<T, Error> + Sync,
     ) -> Result<Vec<T>, Error> {
         #[cfg(feature = "rayon")]
         if let Some(score) = self.shared {
@@ -42,21 +38,10 @@ impl Crew<'_> {
             let results: Vec<_> = (0..tasks as usize)
                 .into_par_iter()
                 .with_max_len(1)
-                .map(|index| {
-                    task(
-                        Worker {
-                            score,
-                            caller: None,
-                        },
-                        &mut Scratch::default(),
-                        index as u64,
-                    )
-                })
+                .map(|index| task(Worker { score, caller: None }, index as u64))
                 .collect();
             return results.into_iter().collect();
         }
-        (0..tasks)
-            .map(|index| task(self.worker, scratch, index))
-            .collect()
+        (0..tasks).map(|index| task(self.worker, index)).collect()
     }
 }

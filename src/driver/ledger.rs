@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Crew;
 use crate::Error;
-use crate::sampler::{Sampler, Scratch};
+use crate::sampler::Sampler;
 use crate::simd::Aligned;
 use crate::tally::{Forest, Tally};
 
@@ -34,22 +34,12 @@ pub(super) fn part(range: &Range<u64>, parts: u64, index: u64) -> Range<u64> {
 }
 
 fn tally(sampler: &Sampler, first: u64, scores: &[f64], outermost: &[u64]) -> Result<Tally, Error> {
-    Tally::of(
-        scores,
-        sampler.outputs(),
-        sampler.design.replicates,
-        first,
-        outermost,
-    )
+    Tally::of(scores, sampler.outputs(), sampler.design.replicates, first, outermost)
 }
 
 impl Ledger {
     pub(crate) fn starting_at(start: u64) -> Self {
-        Self {
-            forest: Forest::starting_at(start),
-            pending: Vec::new(),
-            outermost: Vec::new(),
-        }
+        Self { forest: Forest::starting_at(start), pending: Vec::new(), outermost: Vec::new() }
     }
 
     /// The index of the next sample.
@@ -69,30 +59,20 @@ impl Ledger {
         end: u64,
         sampler: &Sampler,
         crew: Crew,
-        scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let block_len = sampler.design.block_len();
-        let least_blocks = if crew.threads() > 1 {
-            8 * crew.threads()
-        } else {
-            1
-        };
+        let least_blocks = if crew.threads() > 1 { 8 * crew.threads() } else { 1 };
         if (end / block_len)
             .saturating_sub(self.forest.end / block_len + u64::from(!self.pending.is_empty()))
             >= least_blocks
         {
             if !self.pending.is_empty() {
-                self.score_until(self.forest.end + block_len, sampler, crew, scratch)?;
+                self.score_until(self.forest.end + block_len, sampler, crew)?;
                 self.tally_pending(sampler)?;
             }
-            self.tally_blocks(
-                self.forest.end / block_len..end / block_len,
-                sampler,
-                crew,
-                scratch,
-            )?;
+            self.tally_blocks(self.forest.end / block_len..end / block_len, sampler, crew)?;
         }
-        self.score_until(end, sampler, crew, scratch)?;
+        self.score_until(end, sampler, crew)?;
         self.tally_pending(sampler)
     }
 
@@ -101,7 +81,6 @@ impl Ledger {
         blocks: Range<u64>,
         sampler: &Sampler,
         crew: Crew,
-        scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let block_len = sampler.design.block_len();
         let tasks = if crew.threads() > 1 {
@@ -109,27 +88,19 @@ impl Ledger {
         } else {
             1
         };
-        let forests = crew.map(tasks, scratch, |worker, scratch, task| {
+        let forests = crew.map(tasks, |worker, task| {
             let blocks = part(&blocks, tasks, task);
             let mut forest = Forest::starting_at(blocks.start * block_len);
-            let (mut memory, mut outermost) = (Aligned::default(), Vec::new());
-            let scores = memory.reserve(block_len as usize * sampler.outputs());
+            let (scores, mut outermost) =
+                (&mut Aligned::new(block_len as usize * sampler.outputs())[..], Vec::new());
             for first in blocks.map(|block| block * block_len) {
                 outermost.clear();
-                sampler.score(
-                    worker,
-                    scratch,
-                    first..first + block_len,
-                    scores,
-                    &mut outermost,
-                )?;
+                sampler.score(worker, first..first + block_len, scores, &mut outermost)?;
                 forest.push(tally(sampler, first, scores, &outermost)?);
             }
             Ok(forest)
         })?;
-        forests
-            .into_iter()
-            .for_each(|forest| self.forest.append(forest));
+        forests.into_iter().for_each(|forest| self.forest.append(forest));
         Ok(())
     }
 
@@ -139,22 +110,15 @@ impl Ledger {
         end: u64,
         sampler: &Sampler,
         crew: Crew,
-        scratch: &mut Scratch,
     ) -> Result<(), Error> {
         let samples = self.position(sampler.outputs())..end;
-        let tasks = if crew.threads() > 1 {
-            8 * crew.threads()
-        } else {
-            1
-        }
-        .min(samples.end - samples.start);
-        let parts = crew.map(tasks, scratch, |worker, scratch, task| {
+        let tasks = if crew.threads() > 1 { 8 * crew.threads() } else { 1 }
+            .min(samples.end - samples.start);
+        let parts = crew.map(tasks, |worker, task| {
             let samples = part(&samples, tasks, task);
-            let (mut scores, mut outermost) = (
-                vec![0.0; (samples.end - samples.start) as usize * sampler.outputs()],
-                Vec::new(),
-            );
-            sampler.score(worker, scratch, samples, &mut scores, &mut outermost)?;
+            let (mut scores, mut outermost) =
+                (vec![0.0; (samples.end - samples.start) as usize * sampler.outputs()], Vec::new());
+            sampler.score(worker, samples, &mut scores, &mut outermost)?;
             Ok((scores, outermost))
         })?;
         for (scores, outermost) in parts {
@@ -177,8 +141,7 @@ impl Ledger {
             .try_for_each(|scores| {
                 let (first, outermost) = (self.forest.end, &self.outermost[outermost_done..]);
                 let inside = outermost.partition_point(|&sample| sample < first + block_len);
-                self.forest
-                    .push(tally(sampler, first, scores, &outermost[..inside])?);
+                self.forest.push(tally(sampler, first, scores, &outermost[..inside])?);
                 (scores_done, outermost_done) =
                     (scores_done + scores.len(), outermost_done + inside);
                 Ok(())

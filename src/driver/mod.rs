@@ -14,10 +14,10 @@ pub(crate) use tolerance::Tolerance;
 
 use crate::map::{VegasMap, refined_edges, training_masses};
 use crate::plan::{Plan, Stage};
-use crate::points::{FillWords, Sequence};
+use crate::points::FillWords;
 use crate::problem::Problem;
 use crate::report::Summary;
-use crate::sampler::{Sampler, Scratch};
+use crate::sampler::Sampler;
 use crate::tally::Tally;
 use crate::{Error, Status};
 
@@ -39,18 +39,9 @@ impl Settings {
     /// `name` is what the caller calls the budget.
     pub(crate) fn new(name: &str, budget: u64, seed: u64) -> Result<Self, Error> {
         if budget == 0 {
-            return Err(Error::invalid(
-                name,
-                budget,
-                "there must be at least one sample",
-            ));
+            return Err(Error::invalid(name, budget, "there must be at least one sample"));
         }
-        Ok(Self {
-            seed,
-            budget: budget.min(LARGEST_BUDGET),
-            tolerance: None,
-            shard: (0, 1),
-        })
+        Ok(Self { seed, budget: budget.min(LARGEST_BUDGET), tolerance: None, shard: (0, 1) })
     }
 }
 
@@ -72,7 +63,6 @@ struct Shift<'a, 'o> {
     observer: Option<Observer<'o>>,
     /// Only threads and observers need a clock.
     pace: Option<Pace>,
-    scratch: Scratch,
 }
 
 pub(crate) struct Driver<'p> {
@@ -114,19 +104,8 @@ impl<'p> Driver<'p> {
             plan.sampler(problem, outputs, settings.budget, settings.seed, caller),
         );
         let next_check = tolerance::next_check(&sampler.design, 0, f64::INFINITY);
-        let state = State {
-            plan,
-            ledger: Ledger::starting_at(0),
-            next_check,
-        };
-        let mut driver = Self {
-            problem,
-            settings,
-            state,
-            sampler,
-            stage,
-            earlier: None,
-        };
+        let state = State { plan, ledger: Ledger::starting_at(0), next_check };
+        let mut driver = Self { problem, settings, state, sampler, stage, earlier: None };
         driver.state.ledger = Ledger::starting_at(driver.samples().start);
         driver
     }
@@ -169,12 +148,7 @@ impl<'p> Driver<'p> {
     /// Runs to the end, or until the observer breaks.
     pub(crate) fn run(&mut self, crew: Crew, observer: Option<Observer>) -> Result<Summary, Error> {
         let pace = (observer.is_some() || crew.threads() > 1).then(Pace::start);
-        let mut shift = Shift {
-            crew,
-            observer,
-            pace,
-            scratch: Scratch::default(),
-        };
+        let mut shift = Shift { crew, observer, pace };
         if self.problem.volume.is_zero() {
             return Ok(self.finished(Summary::without_samples(self.sampler.outputs(), 0.0)));
         }
@@ -184,12 +158,7 @@ impl<'p> Driver<'p> {
     /// Runs the set-up alone, for the map that it trains.
     pub(crate) fn train(mut self, crew: Crew) -> Result<VegasMap, Error> {
         if !self.problem.volume.is_zero() {
-            let _ = self.set_up(&mut Shift {
-                crew,
-                observer: None,
-                pace: None,
-                scratch: Scratch::default(),
-            })?;
+            let _ = self.set_up(&mut Shift { crew, observer: None, pace: None })?;
         }
         Ok(self.map())
     }
@@ -207,10 +176,7 @@ impl<'p> Driver<'p> {
                 return self.running_summary();
             }
             let end = self.samples().end;
-            let goal = self
-                .settings
-                .tolerance
-                .map_or(end, |_| end.min(self.state.next_check));
+            let goal = self.settings.tolerance.map_or(end, |_| end.min(self.state.next_check));
             if self.advance_to(goal, shift)?.is_break() && self.position() < end {
                 return self.running_summary();
             }
@@ -222,11 +188,7 @@ impl<'p> Driver<'p> {
             if summary.is_settled && excess <= 1.0 {
                 return Ok(self.finished(summary));
             }
-            match self
-                .state
-                .plan
-                .outgrown(self.problem, self.settings.budget, position)
-            {
+            match self.state.plan.outgrown(self.problem, self.settings.budget, position) {
                 Some(plan) if excess > 4.0 => {
                     self.earlier = Some(summary);
                     self.restart(plan, shift);
@@ -279,23 +241,13 @@ impl<'p> Driver<'p> {
         if !scores.iter().all(|score| score.is_finite()) {
             return Err(Error::Overflow);
         }
-        let (masses, sampler) = (
-            training_masses(scores, self.sampler.outputs()),
-            &self.sampler,
-        );
-        let axes = self.problem.axes.len().min(Sequence::Sobol.axes()) as u64;
-        let crew = if axes * sampler.design.len > 50_000 {
-            shift.crew
-        } else {
-            shift.crew.alone()
+        let Some(net) = self.sampler.net() else {
+            return Ok(map.edges());
         };
-        let edges = crew.map(axes, &mut shift.scratch, |_, _, axis| {
-            Ok(refined_edges(
-                &map,
-                axis as usize,
-                &sampler.unmapped(axis as usize),
-                &masses,
-            ))
+        let masses = training_masses(scores, self.sampler.outputs());
+        let crew = if net.axes() * scores.len() > 50_000 { shift.crew } else { shift.crew.alone() };
+        let edges = crew.map(net.axes() as u64, |_, axis| {
+            Ok(refined_edges(&map, axis as usize, net, &masses))
         })?;
         Ok(edges.concat())
     }
@@ -303,26 +255,19 @@ impl<'p> Driver<'p> {
     fn advance_to(&mut self, goal: u64, shift: &mut Shift) -> Result<ControlFlow<()>, Error> {
         while self.position() < goal {
             let (position, threads) = (self.position(), shift.crew.threads());
-            let (count, threads) = shift.pace.as_ref().map_or((goal - position, 1), |pace| {
-                pace.next_step(goal - position, threads)
-            });
-            let crew = if threads > 1 {
-                shift.crew
-            } else {
-                shift.crew.alone()
-            };
+            let (count, threads) = shift
+                .pace
+                .as_ref()
+                .map_or((goal - position, 1), |pace| pace.next_step(goal - position, threads));
+            let crew = if threads > 1 { shift.crew } else { shift.crew.alone() };
             let (mut end, block_len) = (position + count, self.sampler.design.block_len());
             if end < goal && count > 16 * block_len {
                 end -= end % block_len;
             }
             if self.keeps_scores() {
-                self.state
-                    .ledger
-                    .score_until(end, &self.sampler, crew, &mut shift.scratch)?;
+                self.state.ledger.score_until(end, &self.sampler, crew)?;
             } else {
-                self.state
-                    .ledger
-                    .tally_until(end, &self.sampler, crew, &mut shift.scratch)?;
+                self.state.ledger.tally_until(end, &self.sampler, crew)?;
             }
             let Some(pace) = &mut shift.pace else {
                 continue;
@@ -344,10 +289,7 @@ impl<'p> Driver<'p> {
         let summarise =
             |tally: &Tally| Summary::new(self.problem, design.method, &self.sampler.centres, tally);
         let Some(total) = ledger.total(&self.sampler)? else {
-            return Ok(Summary::without_samples(
-                self.sampler.outputs(),
-                f64::INFINITY,
-            ));
+            return Ok(Summary::without_samples(self.sampler.outputs(), f64::INFINITY));
         };
         let summary = summarise(&total)?;
         // Between powers of two, a net can be far less accurate than it was at the last one.
@@ -357,29 +299,18 @@ impl<'p> Driver<'p> {
             .first()
             .filter(|tree| design.replicates > 1 && tree.count < total.count)
         {
-            Some(tree) => summarise(tree).map(|whole| {
-                if whole.error_relative_to(&summary) < 1.0 {
-                    whole
-                } else {
-                    summary
-                }
-            }),
+            Some(tree) => summarise(tree)
+                .map(|whole| if whole.error_relative_to(&summary) < 1.0 { whole } else { summary }),
             None => Ok(summary),
         }
     }
 
     /// The best estimate so far.
     pub(crate) fn running_summary(&self) -> Result<Summary, Error> {
-        let (current, samples) = (
-            self.summary()?,
-            self.position() - self.state.ledger.forest.start,
-        );
+        let (current, samples) =
+            (self.summary()?, self.position() - self.state.ledger.forest.start);
         let is_young = samples < self.state.plan.spent / 16;
-        let summary = self
-            .earlier
-            .clone()
-            .filter(|_| is_young || samples == 0)
-            .unwrap_or(current);
+        let summary = self.earlier.clone().filter(|_| is_young || samples == 0).unwrap_or(current);
         Ok(summary.ended(self.evaluations(), Status::Unfinished))
     }
 }

@@ -19,11 +19,7 @@ pub(super) struct Pace {
 impl Pace {
     pub(super) fn start() -> Self {
         let now = Instant::now();
-        Self {
-            started: now,
-            last: now,
-            seconds_per_sample: f64::INFINITY,
-        }
+        Self { started: now, last: now, seconds_per_sample: f64::INFINITY }
     }
 
     /// How many of the `wanted` samples to compute next, and on how many of the threads.

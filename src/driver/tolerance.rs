@@ -1,8 +1,8 @@
 //! When a run is accurate enough, and when to look again.
 
-use crate::Error;
 use crate::report::{Summary, check_level};
 use crate::sampler::Design;
+use crate::{Error, Estimate};
 
 /// Fewer samples than this say too little about their variance to stop on.
 const FIRST_CHECK: u64 = 256;
@@ -27,11 +27,7 @@ impl Tolerance {
         check_level(level)?;
         let checked = |name, tolerance: Option<f64>| match tolerance.unwrap_or(0.0) {
             valid @ 0.0.. => Ok(valid),
-            invalid => Err(Error::invalid(
-                name,
-                invalid,
-                "a tolerance must be zero or more",
-            )),
+            invalid => Err(Error::invalid(name, invalid, "a tolerance must be zero or more")),
         };
         let tolerance = Self {
             relative: checked("rel_tol", relative)?,
@@ -47,19 +43,17 @@ impl Tolerance {
             && self.level >= other.level
     }
 
-    /// The worst output's half-width, as a multiple of what is allowed.
+    /// The worst output's half-width, as a multiple of what is allowed. A caveat makes it infinite.
     pub(super) fn excess(&self, summary: &Summary) -> f64 {
-        let each = summary
-            .estimates
-            .iter()
-            .map(|estimate| match estimate.caveat() {
-                Some(_) => f64::INFINITY,
-                None => {
-                    estimate.half_width(self.level)
-                        / self.absolute.max(self.relative * estimate.value().abs())
-                }
-            });
-        each.fold(0.0, f64::max)
+        let excess = |estimate: &Estimate| {
+            let allowed = self.absolute.max(self.relative * estimate.value().abs());
+            match (estimate.caveat(), estimate.half_width(self.level)) {
+                (Some(_), _) => f64::INFINITY,
+                (None, 0.0) => 0.0,
+                (None, half_width) => (half_width / allowed).min(f64::MAX),
+            }
+        };
+        summary.estimates.iter().map(excess).fold(0.0, f64::max)
     }
 }
 
@@ -73,10 +67,6 @@ pub(super) fn next_check(design: &Design, count: u64, excess: f64) -> u64 {
     }
     // Theory asks for excess² times the samples. Going halfway there, on a log scale, needs few
     // checks and seldom overshoots.
-    let growth = if excess.is_finite() {
-        excess.clamp(1.04, 8.0)
-    } else {
-        1.25
-    };
+    let growth = if excess.is_finite() { excess.clamp(1.04, 8.0) } else { 1.25 };
     ((count as f64 * growth) as u64).max(FIRST_CHECK)
 }

@@ -33,11 +33,7 @@ impl<F, D: Distribution<T>, T> Expectation<F, D, T> {
     where
         F: Fn(T) -> Y,
     {
-        Self {
-            f,
-            distribution,
-            draws: PhantomData,
-        }
+        Self { f, distribution, draws: PhantomData }
     }
 }
 
@@ -50,9 +46,7 @@ impl<F: Fn(T) -> Y, D: Distribution<T>, T, Y: Output> Estimator<Y> for Expectati
 
 impl<F, D: fmt::Debug, T> fmt::Debug for Expectation<F, D, T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_tuple("Expectation")
-            .field(&self.distribution)
-            .finish()
+        out.debug_tuple("Expectation").field(&self.distribution).finish()
     }
 }
 
@@ -83,10 +77,7 @@ impl<F, D: Distribution<T>, P: Fn(&T) -> f64, T> ImportanceSampling<F, D, P, T> 
     where
         F: Fn(T) -> Y,
     {
-        Self {
-            unweighted: Expectation::new(f, distribution),
-            density,
-        }
+        Self { unweighted: Expectation::new(f, distribution), density }
     }
 }
 
@@ -109,18 +100,13 @@ impl<F: Fn(T) -> Y, D: Distribution<T>, P: Fn(&T) -> f64, T, Y: Output> Estimato
             ));
         }
         let mut value = (self.unweighted.f)(draw);
-        value
-            .scores()
-            .iter_mut()
-            .for_each(|score| *score /= density);
+        value.scores().iter_mut().for_each(|score| *score /= density);
         Ok(value)
     }
 }
 
 impl<F, D: fmt::Debug, P, T> fmt::Debug for ImportanceSampling<F, D, P, T> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.debug_tuple("ImportanceSampling")
-            .field(&self.unweighted.distribution)
-            .finish()
+        out.debug_tuple("ImportanceSampling").field(&self.unweighted.distribution).finish()
     }
 }

@@ -93,26 +93,18 @@ fn add_darts(problem: &mut Problem, heights: Option<(f64, f64)>) -> Result<(), E
         return Err(Error::invalid(name, value, FINITE));
     }
     let (y_min, y_max) = heights.unwrap_or((0.0, 1.0));
-    if let Some((name, value)) = [("y_min", y_min), ("y_max", y_max)]
-        .into_iter()
-        .find(|(_, y)| !y.is_finite())
+    if let Some((name, value)) =
+        [("y_min", y_min), ("y_max", y_max)].into_iter().find(|(_, y)| !y.is_finite())
     {
         return Err(Error::invalid(name, value, FINITE));
     }
     if y_min >= y_max {
-        return Err(Error::invalid(
-            "(y_min, y_max)",
-            (y_min, y_max),
-            "y_min must be below y_max",
-        ));
+        return Err(Error::invalid("(y_min, y_max)", (y_min, y_max), "y_min must be below y_max"));
     }
     problem.volume = problem.volume.times_length(y_min, y_max);
     let baseline = 0f64.clamp(y_min, y_max) / (y_max - y_min);
-    problem.darts = Some(Darts {
-        has_height: heights.is_some(),
-        baseline,
-        signs: [y_max > 0.0, y_min < 0.0],
-    });
+    problem.darts =
+        Some(Darts { has_height: heights.is_some(), baseline, signs: [y_max > 0.0, y_min < 0.0] });
     Ok(())
 }
 
@@ -121,33 +113,28 @@ impl<F, D: Domain> Board<F, D> {
     where
         F: Fn(D::Point<'_>) -> V,
     {
-        D::evaluate(batch, &self.integrand.f);
-        self.heights
-            .map_or(Ok(()), |heights| throw_darts(batch, heights))
+        self.integrand.score(batch)?;
+        self.heights.map_or(Ok(()), |heights| throw_darts(batch, heights))
     }
 }
 
 /// Replaces each value of the integrand with its dart's score.
 fn throw_darts(batch: &mut Batch<'_>, (y_min, y_max): (f64, f64)) -> Result<(), Error> {
-    if let Some(sample) = first_outside(batch.scores, y_min, y_max) {
-        let (x, value) = (batch.point(sample), batch.scores[sample]);
-        return Err(if value.is_finite() {
-            Error::OutsideBox {
-                x,
-                value,
-                y_min,
-                y_max,
-            }
-        } else {
-            Error::NotFinite { x, value }
+    let (middle, half, axis) =
+        (y_min / 2.0 + y_max / 2.0, y_max / 2.0 - y_min / 2.0, 0f64.clamp(y_min, y_max));
+    let heights = batch.row(batch.dimension);
+    let is_outside = |value: f64| (value < y_min) | (value > y_max);
+    if vectorised!(_ => batch.scores.iter().fold(0, |count, &value| count | u64::from(is_outside(value))))
+        > 0
+    {
+        let sample = batch.scores.iter().position(|&value| is_outside(value)).unwrap_or(0);
+        return Err(Error::OutsideBox {
+            x: batch.point(sample),
+            value: batch.scores[sample],
+            y_min,
+            y_max,
         });
     }
-    let (middle, half, axis) = (
-        y_min / 2.0 + y_max / 2.0,
-        y_max / 2.0 - y_min / 2.0,
-        0f64.clamp(y_min, y_max),
-    );
-    let heights = batch.row(batch.dimension);
     vectorised!(_ => for (score, height) in batch.scores.iter_mut().zip(heights) {
         let y = middle + half * height;
         *score = if y < *score { 1.0 } else { 0.0 } - if y < axis { 1.0 } else { 0.0 };

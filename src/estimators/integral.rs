@@ -91,24 +91,14 @@ impl<F, D: Domain> Integral<F, D> {
         F: Fn(D::Point<'_>) -> V,
     {
         if n < 500 {
-            return Err(Error::invalid(
-                "n",
-                n,
-                "training needs at least 500 samples",
-            ));
+            return Err(Error::invalid("n", n, "training needs at least 500 samples"));
         }
         let mut problem = self.0.problem.clone();
         (problem.method, problem.map) = (Some(Method::Vegas), None);
         // A VEGAS run trains on less than a fifth of its budget.
         let settings = Settings::new("n", n.saturating_mul(5), rng.next_u64())?;
-        let worker = Worker {
-            score: &|batch| self.0.score(batch),
-            caller: None,
-        };
-        Driver::new(&problem, V::Output::LEN, settings, None).train(Crew {
-            worker,
-            shared: None,
-        })
+        let worker = Worker { score: &|batch| self.0.score(batch), caller: None };
+        Driver::new(&problem, V::Output::LEN, settings, None).train(Crew { worker, shared: None })
     }
 
     /// Uses [`Method::Vegas`] with a map that is already trained, so the whole budget measures.

@@ -28,11 +28,7 @@ struct Integrand<F, D> {
 
 impl<F, D: Domain> Integrand<F, D> {
     fn new(f: F, bounds: D) -> Result<Self, Error> {
-        Ok(Self {
-            f,
-            problem: bounds.problem()?,
-            domain: PhantomData,
-        })
+        Ok(Self { f, problem: bounds.problem()?, domain: PhantomData })
     }
 
     /// Scores each point with the function's value there.
@@ -40,8 +36,7 @@ impl<F, D: Domain> Integrand<F, D> {
     where
         F: Fn(D::Point<'_>) -> V,
     {
-        D::evaluate(batch, &self.f);
-        batch.check_finite()
+        D::evaluate(batch, &self.f)
     }
 }
 

@@ -4,6 +4,7 @@ use num_traits::Float;
 
 use super::{Volume, normal};
 use crate::Error;
+use crate::points::{Span, Spread};
 use crate::simd::*;
 
 /// A change of variable whose slope vanishes at both ends. It tames singularities there, and
@@ -54,10 +55,7 @@ fn inside<T: Float + Into<f64>>(end: T, inward: T, margin: f64) -> f64 {
 }
 
 impl Axis {
-    pub(crate) const NORMAL: Self = Self {
-        kind: Kind::Normal,
-        inner: (f64::MIN, f64::MAX),
-    };
+    pub(crate) const NORMAL: Self = Self { kind: Kind::Normal, inner: (f64::MIN, f64::MAX) };
 
     /// The axis from `a` to `b`, for an integrand that takes a `T`. It multiplies `volume` by
     /// its signed length. `name` gives the name of the first (0) or second (1) bound.
@@ -67,53 +65,32 @@ impl Axis {
         name: impl Fn(usize) -> String,
     ) -> Result<Self, Error> {
         if let Some(bound) = [a, b].iter().position(|bound| bound.is_nan()) {
-            return Err(Error::invalid(
-                &name(bound),
-                f64::NAN,
-                "a bound must be a number",
-            ));
+            return Err(Error::invalid(&name(bound), f64::NAN, "a bound must be a number"));
         }
         let (low, high) = (a.min(b), a.max(b));
         let (start, end): (f64, f64) = (low.into(), high.into());
         let half_line = |end: f64, sign: f64| {
             // The integrand's scale may be 1 or |end|. Their geometric mean serves both.
             let reach = end.abs().sqrt().max(end.abs() / 65_536.0).max(1.0);
-            (
-                Kind::HalfLine {
-                    end,
-                    reach: sign * reach,
-                },
-                reach,
-                volume.times(reach),
-            )
+            (Kind::HalfLine { end, reach: sign * reach }, reach, volume.times(reach))
         };
         let (kind, size, unsigned) = match (start.is_finite(), end.is_finite()) {
             _ if a == b => (Kind::Finite { a: 0.0, b: 0.0 }, 0.0, volume.times(0.0)),
-            (true, true) => (
-                Kind::Finite { a: start, b: end },
-                end - start,
-                volume.times_length(start, end),
-            ),
+            (true, true) => {
+                (Kind::Finite { a: start, b: end }, end - start, volume.times_length(start, end))
+            }
             (true, false) => half_line(start, 1.0),
             (false, true) => half_line(end, -1.0),
             (false, false) => (Kind::Line, 1.0, volume.times(2.0)),
         };
-        *volume = if a > b {
-            unsigned.times(-1.0)
-        } else {
-            unsigned
-        };
+        *volume = if a > b { unsigned.times(-1.0) } else { unsigned };
 
         // Formulas such as x / (eˣ − 1) divide by zero once 1 + x rounds to 1, so points keep
         // that far from an end, unless the whole side is tiny.
         let epsilon: f64 = T::epsilon().into();
         let margin = epsilon.min(size * epsilon * epsilon.recip().sqrt().sqrt() / 8.0);
         let largest: f64 = T::max_value().into();
-        let origin = if let Kind::HalfLine { end, .. } = kind {
-            end
-        } else {
-            0.0
-        };
+        let origin = if let Kind::HalfLine { end, .. } = kind { end } else { 0.0 };
         let inner = (
             if start.is_finite() {
                 inside(low, T::one(), margin)
@@ -141,12 +118,28 @@ impl Axis {
         matches!(self.kind, Kind::Finite { .. })
     }
 
-    /// Whether even uniform points may land on the outermost floats of this side.
-    pub(crate) fn is_coarse(&self) -> bool {
+    /// This side, if it is finite and its outermost floats lie within `share` of its ends.
+    fn resolved_span(&self, share: f64) -> Option<Span> {
         let Kind::Finite { a, b } = self.kind else {
-            return false;
+            return None;
         };
-        (self.inner.0 - a).max(b - self.inner.1) > (b - a) * 1e-12
+        let is_resolved = (self.inner.0 - a).max(b - self.inner.1) < (b - a) * share;
+        (is_resolved && (b - a).is_normal()).then_some(Span { ends: (a, b), inner: self.inner })
+    }
+
+    /// This side, if a comb can cover it.
+    pub(crate) fn span(&self) -> Option<Span> {
+        self.resolved_span(0.01)
+    }
+
+    /// Where to spread independent points so that they need no clamping, if what that leaves out
+    /// is far too little for them to notice.
+    pub(crate) fn plain_range(&self) -> Option<Spread> {
+        let (low, high) = self.resolved_span(1e-12)?.inner;
+        let rounding = 4.0 * f64::EPSILON * (low.abs() + high.abs());
+        let (low, width) = (low + rounding, high - low - 2.0 * rounding);
+        let spread = Spread { scale: width / 2.0, offset: low - width };
+        (2.0 * width + spread.offset).is_finite().then_some(spread)
     }
 
     /// The numbers that tell this axis from any other.
@@ -157,32 +150,35 @@ impl Axis {
     /// The indices of the mapped points that sit on the outermost floats.
     pub(crate) fn outermost(&self, row: &[f64]) -> impl Iterator<Item = usize> {
         let (low, high) = self.inner;
-        let first = first_outside(row, low.next_up(), high.next_down()).unwrap_or(row.len());
-        (first..row.len()).filter(move |&index| row[index] <= low || row[index] >= high)
+        (0..row.len()).filter(move |&index| row[index] <= low || row[index] >= high)
     }
 
-    /// Maps a row of coordinates in place. A finite side without smoothing needs no weights.
-    pub(crate) fn apply(&self, smoothing: Smoothing, row: &mut [f64], weights: &mut [f64]) {
+    /// Maps a row of coordinates in place, and returns whether any reached the outermost floats.
+    /// A finite side without smoothing needs no weights.
+    pub(crate) fn apply(&self, smoothing: Smoothing, row: &mut [f64], weights: &mut [f64]) -> bool {
         vectorised!(simd => {
             let (one, two) = (splat(simd, 1.0), splat(simd, 2.0));
             // Slopes are capped so that a product over many sides times a zero value is zero.
             let (least_gap, cap) = (splat(simd, f64::EPSILON), splat(simd, f64::MAX));
+            let mut clamp = Clamp::new(simd, self.inner);
             match self.kind {
                 Kind::Finite { a, b } if smoothing == Smoothing::None => {
-                    let (middle, half) = (a / 2.0 + b / 2.0, b / 2.0 - a / 2.0);
+                    // A rounded midpoint would shift every point, so it serves only where it must.
+                    let half = b / 2.0 - a / 2.0;
+                    let (origin, offset) = if (b - a).is_finite() { (a, 1.0) } else { (a + half, 0.0) };
                     for lanes in vectors(row) {
-                        self.clamp(simd, load(simd, lanes) * half + middle).store_array(lanes);
+                        clamp.apply((load(simd, lanes) + offset) * half + origin).store_array(lanes);
                     }
                 }
                 Kind::Finite { a, b } => {
                     let half = b / 2.0 - a / 2.0;
-                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
                         let depth = gap * half;
                         (s.simd_lt(splat(simd, 0.0)).select(depth + a, splat(simd, b) - depth), weight)
                     });
                 }
                 Kind::HalfLine { end, reach } => {
-                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
                         let is_near = (s * reach).simd_lt(splat(simd, 0.0));
                         let inverse = one / is_near.select(two - gap, gap.max(least_gap));
                         let x = is_near.select(gap, two - gap) * inverse * reach + end;
@@ -190,54 +186,74 @@ impl Axis {
                     });
                 }
                 Kind::Line => {
-                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
                         let (size, inverse) = (one - gap, one / (gap * (two - gap)).max(least_gap));
                         let slope = (size * size + one) * (inverse * inverse);
                         ((size * inverse).copysign(s), (weight * slope).min(cap))
                     });
                 }
                 Kind::Normal => {
-                    self.map_gaps(simd, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
                         (normal::magnitude(simd, gap.max(least_gap * least_gap)).copysign(s), weight)
                     });
                 }
             }
-        });
+            clamp.was_reached()
+        })
+    }
+}
+
+/// Keeps points within the outermost floats, and notes whether any reached them.
+struct Clamp<S: Simd> {
+    limits: (f64x8<S>, f64x8<S>),
+    extremes: (f64x8<S>, f64x8<S>),
+}
+
+impl<S: Simd> Clamp<S> {
+    #[inline(always)]
+    fn new(simd: S, (low, high): (f64, f64)) -> Self {
+        let (low, high) = (splat(simd, low), splat(simd, high));
+        Self { limits: (low, high), extremes: (high, low) }
     }
 
     #[inline(always)]
-    fn clamp<S: Simd>(&self, simd: S, x: f64x8<S>) -> f64x8<S> {
-        x.max(splat(simd, self.inner.0))
-            .min(splat(simd, self.inner.1))
+    fn apply(&mut self, x: f64x8<S>) -> f64x8<S> {
+        self.extremes = (self.extremes.0.min(x), self.extremes.1.max(x));
+        x.max(self.limits.0).min(self.limits.1)
     }
 
-    /// Smooths each coordinate, then hands `place` its sign, its gap from the nearer end and
-    /// its weight. A gap keeps its precision where the coordinate would round to ±1.
     #[inline(always)]
-    fn map_gaps<S: Simd>(
-        &self,
-        simd: S,
-        smoothing: Smoothing,
-        row: &mut [f64],
-        weights: &mut [f64],
-        place: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> (f64x8<S>, f64x8<S>),
-    ) {
-        for (lanes, weights) in vectors(row).iter_mut().zip(vectors(weights)) {
-            let (s, weight) = (load(simd, lanes), load(simd, weights));
-            let gap = splat(simd, 1.0) - s.abs();
-            let square = gap * gap;
-            let bump = gap + gap - square;
-            let (gap, weight) = match smoothing {
-                Smoothing::None => (gap, weight),
-                Smoothing::Cubic => (square * (gap * -0.5 + 1.5), weight * 1.5 * bump),
-                Smoothing::Quintic => (
-                    square * gap * (square * 0.375 + (gap * -1.875 + 2.5)),
-                    weight * 1.875 * (bump * bump),
-                ),
-            };
-            let (x, weight) = place(s, gap, weight);
-            self.clamp(simd, x).store_array(lanes);
-            weight.store_array(weights);
-        }
+    fn was_reached(&self) -> bool {
+        (self.extremes.0.simd_le(self.limits.0) | self.extremes.1.simd_ge(self.limits.1)).any_true()
+    }
+}
+
+/// Smooths each coordinate, then hands `place` its sign, its gap from the nearer end and
+/// its weight. A gap keeps its precision where the coordinate would round to ±1.
+#[inline(always)]
+fn map_gaps<S: Simd>(
+    simd: S,
+    clamp: &mut Clamp<S>,
+    smoothing: Smoothing,
+    row: &mut [f64],
+    weights: &mut [f64],
+    place: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> (f64x8<S>, f64x8<S>),
+) {
+    for (lanes, weights) in vectors(row).iter_mut().zip(vectors(weights)) {
+        let (s, weight) = (load(simd, lanes), load(simd, weights));
+        let gap = splat(simd, 1.0) - s.abs();
+        let square = gap * gap;
+        let bump = gap + gap - square;
+        let (gap, weight) = match smoothing {
+            Smoothing::None => (gap, weight),
+            Smoothing::Cubic => (square * (gap * -0.5 + 1.5), weight * 1.5 * bump),
+            Smoothing::Quintic => (
+                square * gap * (square * 0.375 + (gap * -1.875 + 2.5)),
+                weight * 1.875 * (bump * bump),
+            ),
+        };
+        let (x, weight) = place(s, gap, weight);
+        clamp.apply(x).store_array(lanes);
+        weight.store_array(weights);
     }
 }

@@ -4,6 +4,7 @@
 //! Bins are joined by a monotone cubic and not by straight lines. The weights then have no
 //! jumps, which would slow the convergence of lattice and Sobol points.
 
+use crate::points::Net;
 use crate::simd::*;
 
 const BINS: usize = 64;
@@ -41,18 +42,13 @@ impl VegasMap {
         let in_order = |edges: &[f64; BINS]| {
             edges[0] == -1.0 && widths(edges).iter().all(|&width| width > 0.0)
         };
-        (axes.len() <= dimension && axes.iter().all(in_order)).then(|| Self {
-            dimension,
-            cubics: axes.iter().map(cubics).collect(),
-        })
+        (axes.len() <= dimension && axes.iter().all(in_order))
+            .then(|| Self { dimension, cubics: axes.iter().map(cubics).collect() })
     }
 
     /// A map that adapts no axis.
     pub(crate) fn identity(dimension: usize) -> Self {
-        Self {
-            dimension,
-            cubics: Vec::new(),
-        }
+        Self { dimension, cubics: Vec::new() }
     }
 
     pub(crate) fn edges(&self) -> Vec<f64> {
@@ -67,15 +63,23 @@ impl VegasMap {
         let Some(cubics) = self.cubics.get(axis) else {
             return;
         };
-        vectorised!(simd => for (lanes, weights) in vectors(row).iter_mut().zip(vectors(weights)) {
-            let from_first_middle = load(simd, lanes) * HALF + (HALF - 0.5);
-            let rounded = from_first_middle.max(splat(simd, 0.0)).min(splat(simd, BINS as f64 - 1.0)) + ROUNDER;
-            let t = from_first_middle - (rounded - ROUNDER) + 0.5;
-            let [edge, linear, square, cube] = gather(simd, cubics, rounded.bitcast());
-            let (cube, square) = (cube * t, square);
-            let inner = (cube + square) * t;
-            ((inner + linear) * t + edge).store_array(lanes);
-            (load(simd, weights) * ((inner + inner + cube * t + linear) * HALF)).store_array(weights);
+        let mut bins = [[0; LANES]; 16];
+        // Finding the bins in a loop of their own keeps each chain of dependent steps short.
+        vectorised!(simd => for (row, weights) in vectors(row).chunks_mut(16).zip(vectors(weights).chunks_mut(16)) {
+            for (lanes, bins) in row.iter_mut().zip(&mut bins) {
+                let from_first_middle = load(simd, lanes) * HALF + (HALF - 0.5);
+                let last = splat(simd, BINS as f64 - 1.0);
+                let rounded = from_first_middle.max(splat(simd, 0.0)).min(last) + ROUNDER;
+                (from_first_middle - (rounded - ROUNDER) + 0.5).store_array(lanes);
+                (rounded.bitcast::<u64x8<_>>() & (BINS as u64 - 1)).store_array(bins);
+            }
+            for ((lanes, weights), bins) in row.iter_mut().zip(weights).zip(&bins) {
+                let (t, [edge, linear, square, cube]) = (load(simd, lanes), gather(simd, cubics, bins));
+                let (first, second) = (square * t, cube * (t * t));
+                let (both, weight) = (first + second, load(simd, weights) * HALF);
+                ((both + linear) * t + edge).store_array(lanes);
+                ((both + both + (second + linear)) * weight).store_array(weights);
+            }
         });
     }
 }
@@ -94,12 +98,7 @@ fn cubics(edges: &[f64; BINS]) -> [[f64; 4]; BINS] {
     };
     std::array::from_fn(|bin| {
         let (width, start, end) = (widths[bin], slope(bin), slope(bin + 1));
-        [
-            edges[bin],
-            start,
-            3.0 * width - 2.0 * start - end,
-            start + end - 2.0 * width,
-        ]
+        [edges[bin], start, 3.0 * width - 2.0 * start - end, start + end - 2.0 * width]
     })
 }
 
@@ -112,25 +111,17 @@ pub(crate) fn training_masses(scores: &[f64], outputs: usize) -> (Vec<f64>, f64)
     const LEAST_EFFECTIVE_SAMPLES: f64 = 40.0;
     let mut masses = vec![0.0; scores.len() / outputs];
     for output in 0..outputs {
-        let sizes = scores
-            .iter()
-            .skip(output)
-            .step_by(outputs)
-            .map(|score| score.abs());
+        let sizes = scores.iter().skip(output).step_by(outputs).map(|score| score.abs());
         let largest = sizes.clone().fold(f64::MIN_POSITIVE, f64::max);
-        let total = sizes
-            .clone()
-            .map(|size| size / largest)
-            .sum::<f64>()
-            .max(1.0);
+        let total = sizes.clone().map(|size| size / largest).sum::<f64>().max(1.0);
         for (mass, size) in masses.iter_mut().zip(sizes) {
             *mass += size / largest / total;
         }
     }
     let effective = |masses: &[f64]| {
-        let (sum, squares) = masses.iter().fold((0.0, 0.0), |(sum, squares), mass| {
-            (sum + mass, squares + mass * mass)
-        });
+        let (sum, squares) = masses
+            .iter()
+            .fold((0.0, 0.0), |(sum, squares), mass| (sum + mass, squares + mass * mass));
         if sum > 0.0 { sum * sum / squares } else { 0.0 }
     };
     let mut count = effective(&masses);
@@ -144,11 +135,11 @@ pub(crate) fn training_masses(scores: &[f64], outputs: usize) -> (Vec<f64>, f64)
     (masses, count)
 }
 
-/// New edges for one axis of `map`, from the training samples' coordinates before mapping.
+/// New edges for one axis of `map`, from the masses of the first points of `net`.
 pub(crate) fn refined_edges(
     map: &VegasMap,
     axis: usize,
-    coordinates: &[f64],
+    net: &Net,
     (masses, effective_samples): &(Vec<f64>, f64),
 ) -> [f64; BINS] {
     let old = match map.cubics.get(axis) {
@@ -159,15 +150,19 @@ pub(crate) fn refined_edges(
         return old;
     }
     let mut shares = [0.0; BINS];
-    for (coordinate, mass) in coordinates.iter().zip(masses) {
-        shares[(((coordinate + 1.0) * (BINS / 2) as f64) as usize).min(BINS - 1)] += mass;
+    let mut memory = Aligned::new(2 * 512);
+    let (row, unused_weights) = memory.split_at_mut(512);
+    unused_weights.fill(0.0);
+    for (part, masses) in masses.chunks(row.len()).enumerate() {
+        let row = &mut row[..masses.len().next_multiple_of(LANES)];
+        net.fill(axis, 512 * part as u64, row, unused_weights);
+        for (coordinate, mass) in row.iter().zip(masses) {
+            // Between 2 and 4, the leading bits of a float's fraction number its bin.
+            shares[((coordinate + 3.0).to_bits() >> (52 - BINS.ilog2())) as usize % BINS] += mass;
+        }
     }
     let total: f64 = shares.iter().sum();
-    let shares = denoised(
-        shares.map(|share| share / total),
-        *effective_samples,
-        masses.len(),
-    );
+    let shares = denoised(shares.map(|share| share / total), *effective_samples, masses.len());
 
     // A little of the probability stays uniform, so that no region is given up for good.
     let uniform = 0.1 / (map.dimension as f64).max(2.0);
@@ -183,11 +178,7 @@ pub(crate) fn refined_edges(
         old[bin] + widths[bin] * (wanted - below) / shares[bin]
     });
     // Repeated rounds could close in on a singularity until floats cannot tell the edges apart.
-    if self::widths(&new).iter().all(|&width| width > 1e-10) {
-        new
-    } else {
-        old
-    }
+    if self::widths(&new).iter().all(|&width| width > 1e-10) { new } else { old }
 }
 
 /// Blurs the bins' shares more when they rest on fewer samples, and shrinks them towards "no
@@ -205,14 +196,7 @@ fn denoised(mut shares: [f64; BINS], effective_samples: f64, samples: usize) -> 
     // blur keeps the sum of its squared weights, about 1 / √(2π passes), of that.
     let spread = 1.0 / effective_samples - 1.0 / samples as f64;
     let noise = spread / (std::f64::consts::TAU * passes as f64).sqrt();
-    let signal: f64 = shares
-        .iter()
-        .map(|share| (share - EVEN) * (share - EVEN))
-        .sum();
-    let trust = if signal > noise {
-        (1.0 - noise / signal).min(0.95)
-    } else {
-        0.0
-    };
+    let signal: f64 = shares.iter().map(|share| (share - EVEN) * (share - EVEN)).sum();
+    let trust = if signal > noise { (1.0 - noise / signal).min(0.95) } else { 0.0 };
     shares.map(|share| EVEN + trust * (share - EVEN))
 }

@@ -10,18 +10,16 @@ pub struct Volume {
 }
 
 impl Volume {
-    pub(crate) const ONE: Self = Self {
-        fraction: 1.0,
-        exponent: 0,
-    };
+    pub(crate) const ONE: Self = Self { fraction: 1.0, exponent: 0 };
 
     pub(crate) fn times(self, factor: f64) -> Self {
-        let (factor, shift) = libm::frexp(factor);
-        let (fraction, carry) = libm::frexp(self.fraction * factor);
-        Self {
-            fraction,
-            exponent: self.exponent + shift + carry,
+        let product = self.fraction * factor;
+        if product.is_normal() {
+            return Self { fraction: product, ..self };
         }
+        let ((first, shift), (second, other_shift)) =
+            (libm::frexp(self.fraction), libm::frexp(factor));
+        Self { fraction: first * second, exponent: self.exponent + shift + other_shift }
     }
 
     /// Multiplies by b − a, even where that difference overflows.
@@ -39,7 +37,7 @@ impl Volume {
 
     /// Rounds to zero or infinity where it must.
     pub(crate) fn rounded(self) -> f64 {
-        libm::scalbn(self.fraction, self.exponent)
+        if self.exponent == 0 { self.fraction } else { libm::scalbn(self.fraction, self.exponent) }
     }
 
     pub(crate) fn to_f64(self) -> Result<f64, Error> {

@@ -24,12 +24,7 @@ pub(crate) struct CallerRng<'r, R: ?Sized> {
 
 impl<'r, R: Rng + ?Sized> CallerRng<'r, R> {
     pub(crate) fn new(rng: &'r mut R) -> Self {
-        Self {
-            rng,
-            last: 0,
-            repeats: 0,
-            escape: None,
-        }
+        Self { rng, last: 0, repeats: 0, escape: None }
     }
 
     pub(crate) fn is_stuck(&self) -> bool {

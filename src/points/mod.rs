@@ -3,6 +3,7 @@
 //! The cube is centred so that floats resolve both ends of an axis equally well.
 
 mod caller;
+mod comb;
 mod lattice;
 mod net;
 mod random;
@@ -10,15 +11,32 @@ mod sobol;
 mod sobol_table;
 
 pub(crate) use caller::{CallerRng, FillWords};
+pub(crate) use comb::{Comb, Span};
 pub(crate) use net::{Net, Sequence};
 pub(crate) use random::{SplitMix, Stream, derive_key, fill_from_caller};
 
 use crate::simd::*;
 
-/// Turns the top 52 bits of each word into the midpoint of one of 2⁵² equal cells of (−1, 1).
+/// Spreads uniform numbers v from [2, 4) over the range of `scale` v + `offset`.
+#[derive(Clone, Copy)]
+pub(crate) struct Spread {
+    pub scale: f64,
+    pub offset: f64,
+}
+
+impl Spread {
+    pub(crate) const CENTRED: Self = Self { scale: 1.0, offset: -3.0 };
+
+    /// Uses the low 52 bits of each word, as the fraction of a float.
+    #[inline(always)]
+    fn place<S: Simd>(self, words: u64x8<S>) -> f64x8<S> {
+        ((words & (u64::MAX >> 12)) | 2f64.to_bits()).bitcast::<f64x8<S>>() * self.scale
+            + self.offset
+    }
+}
+
+/// Spreads words over [−1, 1) by their top 52 bits.
 #[inline(always)]
 fn coordinates<S: Simd>(words: u64x8<S>) -> f64x8<S> {
-    // The set low bit would be the 53rd, so it is added after the exact subtraction.
-    let two_to_four: f64x8<S> = ((words >> 12) | 2f64.to_bits()).bitcast();
-    (two_to_four - 3.0) + f64::EPSILON
+    Spread::CENTRED.place(words >> 12)
 }

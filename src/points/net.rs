@@ -28,11 +28,7 @@ impl Sequence {
 
     #[inline(always)]
     fn combine(self, a: u64, b: u64) -> u64 {
-        if self == Self::Sobol {
-            a ^ b
-        } else {
-            a.wrapping_add(b)
-        }
+        if self == Self::Sobol { a ^ b } else { a.wrapping_add(b) }
     }
 
     #[inline(always)]
@@ -96,13 +92,7 @@ impl Net {
                 |shift: &u64| (f64::from(*shift as u16 & 0xfff) / 2048.0 - 1.0) * largest_warp;
             warps.extend(shifts.iter().map(warp));
         }
-        Self {
-            sequence,
-            replicates,
-            bits,
-            words,
-            warps,
-        }
+        Self { sequence, replicates, bits, words, warps }
     }
 
     pub(crate) fn axes(&self) -> usize {
@@ -118,10 +108,8 @@ impl Net {
         let (shifts, directions) = rest.split_at(replicates);
         let warps = &self.warps[axis * replicates..][..replicates];
         let vector = first / LANES as u64;
-        let (mut turn, mut replicate) = (
-            vector / replicates as u64,
-            (vector % replicates as u64) as usize,
-        );
+        let (mut turn, mut replicate) =
+            (vector / replicates as u64, (vector % replicates as u64) as usize);
         let (mut row, mut weights) = (vectors(row), vectors(weights));
         vectorised!(simd => while !row.is_empty() {
             let first_points = u64x8::from_slice(simd, first_points);
@@ -140,8 +128,9 @@ impl Net {
                     Sequence::FoldedLattice => one - coordinates(points + shift).abs() * 2.0,
                 };
                 let bend = s * warp;
-                (s + (splat(simd, warp) - bend * s)).store_array(place);
-                (load(simd, weight) * (one - (bend + bend))).store_array(weight);
+                let stretch = one - bend;
+                (s * stretch + warp).store_array(place);
+                (load(simd, weight) * (stretch - bend)).store_array(weight);
             }
             (turn, replicate) = (turn + 1, 0);
         });

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use rand::TryRng;
 use rand::rand_core::utils::fill_bytes_via_next_word;
 
-use super::{FillWords, coordinates};
+use super::{FillWords, Spread, coordinates};
 use crate::simd::*;
 
 const GOLDEN_GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -35,10 +35,7 @@ pub(crate) struct SplitMix {
 impl SplitMix {
     #[inline(always)]
     pub(crate) fn new(random_word: u64) -> Self {
-        Self {
-            next: random_word,
-            state: random_word,
-        }
+        Self { next: random_word, state: random_word }
     }
 
     #[inline(always)]
@@ -97,6 +94,18 @@ impl<S: Simd> Xoshiro<S> {
         self.0 = [a ^ db, b ^ ca, ca ^ (b << 17), rotate_left(db, 45)];
         rotate_left(a + d, 23) + a
     }
+
+    #[inline(always)]
+    fn place_pair(
+        &mut self,
+        spreads: (Spread, Spread),
+        x: &mut [f64; LANES],
+        y: &mut [f64; LANES],
+    ) {
+        let words = self.next();
+        spreads.0.place(words).store_array(x);
+        spreads.1.place(rotate_left(words, 32)).store_array(y);
+    }
 }
 
 /// A place in the random numbers of one batch of samples.
@@ -120,31 +129,58 @@ impl Stream {
 
     /// Fills the first `len` places of each row of `stride` coordinates.
     ///
-    /// One word serves two axes, led by its two halves. The pair is uniform on a grid of
-    /// 2³² by 2³² cells, which is finer than any run can resolve.
-    pub(crate) fn fill_rows(self, rows: &mut [f64], stride: usize, len: usize) {
+    /// One word serves two coordinates, led by different halves of it. Each is uniform to 52 bits,
+    /// and the pair is uniform on a grid of 2³² by 2³² cells, finer than any run can resolve.
+    pub(crate) fn fill_rows(
+        self,
+        rows: &mut [f64],
+        stride: usize,
+        len: usize,
+        spread: impl Fn(usize) -> Spread,
+    ) {
         for (pair, rows) in rows.chunks_mut(2 * stride).enumerate() {
-            let stream = Self {
-                key: derive_key(self.key, pair as u64),
-                ..self
-            };
+            let stream = Self { key: derive_key(self.key, pair as u64), ..self };
             let (first, second) = rows.split_at_mut(stride);
             let first = vectors(&mut first[..len]);
-            vectorised!(simd => {
-                let mut generator = Xoshiro::new(simd, stream, self.skip);
-                if second.is_empty() {
-                    for x in first {
-                        coordinates(generator.next()).store_array(x);
-                    }
-                } else {
-                    for (x, y) in first.iter_mut().zip(vectors(second)) {
-                        let words = generator.next();
-                        coordinates(words).store_array(x);
-                        coordinates(rotate_left(words, 32)).store_array(y);
-                    }
-                }
-            });
+            let spreads = (spread(2 * pair), spread(2 * pair + usize::from(!second.is_empty())));
+            if second.is_empty() {
+                stream.fill_lone_row(first, spreads.0);
+            } else {
+                stream.fill_two_rows(first, vectors(second), spreads);
+            }
         }
+    }
+
+    fn fill_two_rows(
+        self,
+        first: &mut [[f64; LANES]],
+        second: &mut [[f64; LANES]],
+        spreads: (Spread, Spread),
+    ) {
+        vectorised!(simd => {
+            let (mut generator, spreads) = (Xoshiro::new(simd, self, self.skip), spreads);
+            for (x, y) in first.iter_mut().zip(second) {
+                generator.place_pair(spreads, x, y);
+            }
+        });
+    }
+
+    /// With no second axis, consecutive vectors share the words.
+    fn fill_lone_row(self, row: &mut [[f64; LANES]], spread: Spread) {
+        let (odd_first, row) = row.split_at_mut(self.skip % 2);
+        let (pairs, odd_last) = row.as_chunks_mut();
+        vectorised!(simd => {
+            let (mut generator, spreads) = (Xoshiro::new(simd, self, self.skip / 2), (spread, spread));
+            if let [y] = odd_first {
+                generator.place_pair(spreads, &mut [0.0; LANES], y);
+            }
+            for [x, y] in pairs {
+                generator.place_pair(spreads, x, y);
+            }
+            if let [x] = odd_last {
+                generator.place_pair(spreads, x, &mut [0.0; LANES]);
+            }
+        });
     }
 }
 

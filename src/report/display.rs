@@ -7,9 +7,7 @@ use super::{Estimate, Status};
 /// The power of ten of `number`, once rounded to `digits` significant digits.
 fn exponent(number: f64, digits: usize) -> i32 {
     let text = format!("{number:.*e}", digits - 1);
-    text.split_once('e')
-        .and_then(|(_, power)| power.parse().ok())
-        .unwrap_or(0)
+    text.split_once('e').and_then(|(_, power)| power.parse().ok()).unwrap_or(0)
 }
 
 fn rounded(value: f64, error: f64) -> String {
@@ -22,22 +20,12 @@ fn rounded(value: f64, error: f64) -> String {
     }
     let last_place = exponent(error, 2) - 1;
     if (-4..12).contains(&exponent(value.abs().max(error), 17)) {
-        let (decimals, step) = (
-            last_place.min(0).unsigned_abs() as usize,
-            10f64.powi(last_place.max(0)),
-        );
+        let (decimals, step) =
+            (last_place.min(0).unsigned_abs() as usize, 10f64.powi(last_place.max(0)));
         let round = |number: f64| {
-            if last_place > 0 {
-                (number / step).round() * step
-            } else {
-                number
-            }
+            if last_place > 0 { (number / step).round() * step } else { number }
         };
-        let value = if value.abs() < 0.5 * 10f64.powi(last_place) {
-            0.0
-        } else {
-            round(value)
-        };
+        let value = if value.abs() < 0.5 * 10f64.powi(last_place) { 0.0 } else { round(value) };
         return format!("{value:.decimals$} ± {:.decimals$}", round(error));
     }
     match usize::try_from(exponent(value, 17) - last_place) {
@@ -58,11 +46,7 @@ impl fmt::Display for Estimate {
             Status::Complete | Status::Converged => "",
         };
         // Padding would cut the text short at a precision, which here belongs to the error.
-        if out.precision().is_some() {
-            out.write_str(&text)
-        } else {
-            out.pad(&text)
-        }
+        if out.precision().is_some() { out.write_str(&text) } else { out.pad(&text) }
     }
 }
 

@@ -53,29 +53,18 @@ impl<const K: usize> Estimates<K> {
     /// Both must be outputs, and the denominator's value must not be zero.
     pub fn ratio(&self, numerator: usize, denominator: usize) -> Result<Estimate, Error> {
         let output = |name, index| {
-            self.get(index)
-                .ok_or_else(|| Error::invalid(name, index, "there is no such output"))
+            self.get(index).ok_or_else(|| Error::invalid(name, index, "there is no such output"))
         };
-        let (top, bottom) = (
-            output("numerator", numerator)?,
-            output("denominator", denominator)?,
-        );
+        let (top, bottom) = (output("numerator", numerator)?, output("denominator", denominator)?);
         if bottom.value == 0.0 {
-            return Err(Error::invalid(
-                "denominator",
-                denominator,
-                "that output is zero",
-            ));
+            return Err(Error::invalid("denominator", denominator, "that output is zero"));
         }
         let value = top.value / bottom.value;
         if !value.is_finite() {
             return Err(Error::Overflow);
         }
         // The delta method, arranged so that strongly correlated errors cancel accurately.
-        let (a, b) = (
-            top.std_error / bottom.value,
-            value * (bottom.std_error / bottom.value),
-        );
+        let (a, b) = (top.std_error / bottom.value, value * (bottom.std_error / bottom.value));
         let correlation = self.correlations[numerator][denominator];
         let independent = (1.0 - correlation * correlation).max(f64::EPSILON).sqrt();
         let std_error = if a.is_finite() {
@@ -84,16 +73,9 @@ impl<const K: usize> Estimates<K> {
             f64::INFINITY
         };
         let is_uncertain = bottom.std_error > bottom.value.abs() / 5.0;
-        let caveat = top
-            .caveat
-            .or(bottom.caveat)
-            .or(is_uncertain.then_some(Caveat::UncertainDenominator));
-        Ok(Estimate {
-            value,
-            std_error,
-            caveat,
-            ..top.clone()
-        })
+        let caveat =
+            top.caveat.or(bottom.caveat).or(is_uncertain.then_some(Caveat::UncertainDenominator));
+        Ok(Estimate { value, std_error, caveat, ..top.clone() })
     }
 }
 

@@ -22,11 +22,7 @@ pub(crate) fn check_level(level: f64) -> Result<(), Error> {
     if level > 0.0 && level < 1.0 {
         return Ok(());
     }
-    Err(Error::invalid(
-        "level",
-        level,
-        "a confidence level must lie strictly between 0 and 1",
-    ))
+    Err(Error::invalid("level", level, "a confidence level must lie strictly between 0 and 1"))
 }
 
 impl Interval {
@@ -39,27 +35,17 @@ impl Interval {
             Self::Student { degrees_of_freedom } => {
                 [StudentsT::ppf(quantile, degrees_of_freedom).abs() * std_error; 2]
             }
-            Self::Binomial {
-                darts,
-                shares,
-                area,
-            } => {
+            Self::Binomial { darts, shares, area } => {
                 let z = Normal::ppf(quantile, 0.0, 1.0);
                 let [plus, minus] = shares.map(|share| {
                     share.map_or([0.0; 2], |share| {
-                        [
-                            wilson_reach(share, darts, z),
-                            wilson_reach(1.0 - share, darts, z),
-                        ]
+                        [wilson_reach(share, darts, z), wilson_reach(1.0 - share, darts, z)]
                     })
                 });
                 // Newcombe's rule for a difference of two shares of the same darts.
                 let [p, q] = shares.map(|share| share.unwrap_or(0.0));
-                let opposition = if p * q > 0.0 {
-                    (p * q / ((1.0 - p) * (1.0 - q))).sqrt()
-                } else {
-                    0.0
-                };
+                let opposition =
+                    if p * q > 0.0 { (p * q / ((1.0 - p) * (1.0 - q))).sqrt() } else { 0.0 };
                 let join =
                     |a: f64, b: f64| (a * a + b * b + 2.0 * opposition * a * b).sqrt() * area.abs();
                 let (down, up) = (join(plus[0], minus[1]), join(plus[1], minus[0]));

@@ -6,7 +6,7 @@ use super::interval::Interval;
 use super::{Caveat, Estimate, Status};
 use crate::problem::Problem;
 use crate::simd::LANES;
-use crate::tally::{Moments, Tally, pairs};
+use crate::tally::{Moments, Tally, pairs, replicate_counts};
 use crate::{Error, Method};
 
 /// The estimates of every output of a run.
@@ -37,47 +37,24 @@ impl Scatter {
             values = deviations.len() as f64;
             let origin = deviations[0];
             mean = origin + deviations.iter().map(|mean| mean - origin).sum::<f64>() / values;
-            deviations
-                .iter_mut()
-                .for_each(|deviation| *deviation -= mean);
-            squares = deviations
-                .iter()
-                .map(|deviation| deviation * deviation)
-                .sum();
+            deviations.iter_mut().for_each(|deviation| *deviation -= mean);
+            squares = deviations.iter().map(|deviation| deviation * deviation).sum();
         }
         if moments.min == moments.max {
             (mean, squares) = (moments.min / moments.unit(), 0.0);
         }
-        let error = if values > 1.0 {
-            (squares / (values * (values - 1.0))).sqrt()
-        } else {
-            f64::INFINITY
-        };
-        Self {
-            mean,
-            error,
-            values,
-            deviations,
-        }
+        let error =
+            if values > 1.0 { (squares / (values * (values - 1.0))).sqrt() } else { f64::INFINITY };
+        Self { mean, error, values, deviations }
     }
 }
 
 /// The means of the replicates that have had a turn among the first `count` samples.
 fn replicate_means(sums: &[f64], count: u64) -> Vec<f64> {
-    let lanes = LANES as u64;
-    let round = lanes * sums.len().max(1) as u64;
-    let (each, rest) = (count / round * lanes, count % round);
-    let started = if each > 0 {
-        sums.len()
-    } else {
-        sums.len().min(rest.div_ceil(lanes) as usize)
-    };
-    let own = |replicate: usize| each + rest.saturating_sub(replicate as u64 * lanes).min(lanes);
-    sums[..started]
-        .iter()
-        .enumerate()
-        .map(|(replicate, sum)| sum / own(replicate) as f64)
-        .collect()
+    let counts = replicate_counts(count, sums.len());
+    let mut means: Vec<f64> = sums.iter().zip(counts).map(|(sum, count)| sum / count).collect();
+    means.truncate(count.div_ceil(LANES as u64).min(sums.len() as u64) as usize);
+    means
 }
 
 impl Summary {
@@ -87,9 +64,7 @@ impl Summary {
             value: 0.0,
             std_error,
             evaluations: 0,
-            interval: Interval::Student {
-                degrees_of_freedom: 0.0,
-            },
+            interval: Interval::Student { degrees_of_freedom: 0.0 },
             caveat: None,
             method: Method::Independent,
             status: Status::Unfinished,
@@ -115,14 +90,8 @@ impl Summary {
         let mut scatters = Vec::new();
         for (moments, &centre) in tally.outputs.iter().zip(centres) {
             let scatter = Scatter::new(moments, tally.count);
-            let sampled_share = summary.push(
-                problem,
-                method,
-                centre,
-                moments,
-                tally.count as f64,
-                &scatter,
-            )?;
+            let sampled_share =
+                summary.push(problem, method, centre, moments, tally.count as f64, &scatter)?;
             if centres.len() > 1 {
                 scatters.push((scatter, sampled_share));
             }
@@ -131,11 +100,7 @@ impl Summary {
             let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
             let products = match &first.deviations[..] {
                 [] => products,
-                deviations => deviations
-                    .iter()
-                    .zip(&second.deviations)
-                    .map(|(a, b)| a * b)
-                    .sum(),
+                deviations => deviations.iter().zip(&second.deviations).map(|(a, b)| a * b).sum(),
             };
             let covariance = products / (first.values * (first.values - 1.0));
             let correlation = covariance / first.error / second.error * first_share * second_share;
@@ -161,11 +126,7 @@ impl Summary {
         let (unit, mean) = (moments.unit(), scatter.mean);
         let per_score = problem.volume.times(unit);
         let scaled = |amount: f64| {
-            if amount.is_finite() {
-                per_score.times(amount).rounded().abs()
-            } else {
-                amount
-            }
+            if amount.is_finite() { per_score.times(amount).rounded().abs() } else { amount }
         };
         let constant = centre + problem.darts.map_or(0.0, |darts| darts.baseline);
         let value = if constant == 0.0 {
@@ -177,36 +138,20 @@ impl Summary {
 
         let varies = moments.min < moments.max;
         let mean_square = mean * mean + moments.squares / count;
-        let (mut sampling, mut interval) = (
-            scaled(scatter.error),
-            Interval::Student {
-                degrees_of_freedom: scatter.values - 1.0,
-            },
-        );
+        let (mut sampling, mut interval) =
+            (scaled(scatter.error), Interval::Student { degrees_of_freedom: scatter.values - 1.0 });
         if let Some(darts) = problem.darts {
             let hits =
                 |sign: f64| ((mean_square + sign * mean) * unit / 2.0 * count).round() / count;
-            let shares = [
-                darts.signs[0].then(|| hits(1.0)),
-                darts.signs[1].then(|| hits(-1.0)),
-            ];
+            let shares = [darts.signs[0].then(|| hits(1.0)), darts.signs[1].then(|| hits(-1.0))];
             let area = problem.volume.rounded();
-            interval = Interval::Binomial {
-                darts: count,
-                shares,
-                area,
-            };
+            interval = Interval::Binomial { darts: count, shares, area };
             // Darts that all agree are no proof: allow for one that would not have.
             sampling = sampling.max(problem.volume.times(1.0 / count).rounded().abs());
         }
 
         let size = scaled(mean_square.sqrt()).min(f64::MAX) * problem.epsilon
-            + problem
-                .volume
-                .times(constant)
-                .times(problem.epsilon)
-                .rounded()
-                .abs();
+            + problem.volume.times(constant).times(problem.epsilon).rounded().abs();
         let rounding = size * (problem.axes.len().max(1) as f64).sqrt();
         // Beyond the outermost floats lies up to a few times what was found on them.
         let unresolved = scaled(2.0 * moments.outermost / count);
@@ -217,11 +162,7 @@ impl Summary {
 
         let farthest = (moments.max / unit - mean).max(mean - moments.min / unit);
         let is_noisy = varies && sampling > rounding;
-        let share = if is_noisy {
-            farthest * farthest / moments.squares
-        } else {
-            0.0
-        };
+        let share = if is_noisy { farthest * farthest / moments.squares } else { 0.0 };
         let caveat = if !varies && mean == 0.0 && centre == 0.0 {
             Some(Caveat::OnlyZeros)
         } else if is_noisy
@@ -261,8 +202,7 @@ impl Summary {
     /// The sum of the squared errors, each as a multiple of that output's error in `other`.
     pub(crate) fn error_relative_to(&self, other: &Self) -> f64 {
         let both = self.estimates.iter().zip(&other.estimates);
-        both.map(|(own, other)| (own.std_error / other.std_error).powi(2))
-            .sum::<f64>()
+        both.map(|(own, other)| (own.std_error / other.std_error).powi(2)).sum::<f64>()
             / self.estimates.len() as f64
     }
 }

@@ -19,11 +19,7 @@ pub(crate) struct Forest {
 
 impl Forest {
     pub(crate) fn starting_at(start: u64) -> Self {
-        Self {
-            start,
-            end: start,
-            trees: Vec::new(),
-        }
+        Self { start, end: start, trees: Vec::new() }
     }
 
     /// Adds the next block, or the next complete subtree.
@@ -46,16 +42,13 @@ impl Forest {
 
     /// The tally of every tree, then of `rest`.
     pub(crate) fn total(&self, rest: Option<Tally>) -> Option<Tally> {
-        self.trees
-            .iter()
-            .rev()
-            .fold(rest, |later, tree| match later {
-                Some(mut later) => {
-                    later.absorb(tree);
-                    Some(later)
-                }
-                None => Some(tree.clone()),
-            })
+        self.trees.iter().rev().fold(rest, |later, tree| match later {
+            Some(mut later) => {
+                later.absorb(tree);
+                Some(later)
+            }
+            None => Some(tree.clone()),
+        })
     }
 
     /// Whether a run with this shape could have grown it.

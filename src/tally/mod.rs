@@ -4,7 +4,7 @@ mod forest;
 mod moments;
 
 pub(crate) use forest::Forest;
-pub(crate) use moments::Moments;
+pub(crate) use moments::{Moments, replicate_counts};
 
 use crate::Error;
 use crate::simd::*;
@@ -35,11 +35,7 @@ impl Tally {
     ) -> Result<Self, Error> {
         let count = scores.len() / outputs;
         let moments = |column: &[f64]| {
-            Moments::of(
-                column,
-                replicates,
-                outermost.iter().map(|index| (index - first) as usize),
-            )
+            Moments::of(column, replicates, outermost.iter().map(|index| (index - first) as usize))
         };
         if outputs == 1 {
             return Ok(Self {
@@ -49,32 +45,16 @@ impl Tally {
             });
         }
         let mut columns: Vec<Vec<f64>> = (0..outputs)
-            .map(|output| {
-                scores
-                    .chunks_exact(outputs)
-                    .map(|sample| sample[output])
-                    .collect()
-            })
+            .map(|output| scores.chunks_exact(outputs).map(|sample| sample[output]).collect())
             .collect();
-        let all = columns
-            .iter()
-            .map(|column| moments(column))
-            .collect::<Result<Vec<_>, _>>()?;
+        let all = columns.iter().map(|column| moments(column)).collect::<Result<Vec<_>, _>>()?;
         for (column, moments) in columns.iter_mut().zip(&all) {
             let (per_unit, mean) = (moments.unit().recip(), moments.sum / count as f64);
-            column
-                .iter_mut()
-                .for_each(|score| *score = *score * per_unit - mean);
+            column.iter_mut().for_each(|score| *score = *score * per_unit - mean);
             column.resize(count.next_multiple_of(LANES), 0.0);
         }
-        let products = pairs(outputs)
-            .map(|(i, j)| dot(&columns[i], &columns[j]))
-            .collect();
-        Ok(Self {
-            count: count as u64,
-            outputs: all,
-            products,
-        })
+        let products = pairs(outputs).map(|(i, j)| dot(&columns[i], &columns[j])).collect();
+        Ok(Self { count: count as u64, outputs: all, products })
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
@@ -86,11 +66,8 @@ impl Tally {
         }
         let both = self.outputs.iter_mut().zip(&other.outputs);
         let merges: Vec<_> = both.map(|(own, other)| own.absorb(other, counts)).collect();
-        for ((own, &theirs), (i, j)) in self
-            .products
-            .iter_mut()
-            .zip(&other.products)
-            .zip(pairs(merges.len()))
+        for ((own, &theirs), (i, j)) in
+            self.products.iter_mut().zip(&other.products).zip(pairs(merges.len()))
         {
             *own = merges[i].products(&merges[j], [*own, theirs], counts);
         }
@@ -99,21 +76,11 @@ impl Tally {
     /// Whether `count` samples could have given this tally.
     pub(crate) fn is_possible(&self, count: u64, outputs: usize, replicates: usize) -> bool {
         let possible = |moments: &Moments| {
-            let Moments {
-                min,
-                max,
-                sum,
-                squares,
-                outermost,
-                ..
-            } = *moments;
+            let Moments { min, max, sum, squares, outermost, .. } = *moments;
             let (low, high, count) = (min / moments.unit(), max / moments.unit(), count as f64);
             let slack = 1e-9 * high.max(-low);
             let range = high - low + slack;
-            [min, max, outermost]
-                .iter()
-                .chain(&moments.replicates)
-                .all(|number| number.is_finite())
+            [min, max, outermost].iter().chain(&moments.replicates).all(|number| number.is_finite())
                 && (min <= max && outermost >= 0.0)
                 && (low - slack..=high + slack).contains(&(sum / count))
                 && (0.0..=range * range).contains(&(squares / count))

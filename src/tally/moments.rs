@@ -48,67 +48,58 @@ impl Moments {
         replicates: usize,
         outermost: impl Iterator<Item = usize>,
     ) -> Result<Self, Error> {
-        let mut moments = Self::unscaled(scores);
+        let mut moments = Self::unscaled(scores, replicates);
         let (min, max, unit) = (moments.min, moments.max, moments.unit());
         let scaled: Vec<f64>;
         let mut scores = scores;
         if unit != 1.0 && (min, max) != (0.0, 0.0) {
             scaled = scores.iter().map(|score| score / unit).collect();
             scores = &scaled;
-            moments = Self {
-                min,
-                max,
-                ..Self::unscaled(scores)
-            };
+            moments = Self { min, max, ..Self::unscaled(scores, replicates) };
         }
         if !moments.squares.is_finite() {
             return Err(Error::Overflow);
         }
         // Nets subtract a typical value from their scores; independent points do not.
-        let typical = if replicates > 1 {
-            0.0
-        } else {
-            moments.sum / scores.len() as f64
-        };
+        let typical = if replicates > 1 { 0.0 } else { moments.sum / scores.len() as f64 };
         moments.outermost = outermost.fold(0.0, |sum, index| sum + (scores[index] - typical).abs());
-        if replicates > 1 {
-            moments.replicates = replicate_sums(scores, replicates);
-        }
+
         Ok(moments)
     }
 
-    fn unscaled(scores: &[f64]) -> Self {
+    fn unscaled(scores: &[f64], replicates: usize) -> Self {
         // Measuring from one of the scores avoids cancellation when all are large and close.
-        let origin = scores[0];
-        let (whole, rest) = scores.as_chunks::<{ 2 * LANES }>();
-        let mut padded = [origin; 2 * LANES];
-        padded[..rest.len()].copy_from_slice(rest);
+        // It also makes a harmless filler.
+        let (origin, count) = (scores[0], scores.len() as f64);
+        let ((whole, rest), filler) = (scores.as_chunks(), [origin; LANES]);
+        let mut last = filler;
+        last[..rest.len()].copy_from_slice(rest);
+        let mut sums = vec![origin; if replicates > 1 { replicates } else { 0 }];
         let (min, max, sum, squares) = vectorised!(simd => {
-            let (zero, origin) = (splat(simd, 0.0), splat(simd, origin));
-            let (mut min, mut max, mut sum, mut squares) = (origin, origin, zero, zero);
-            for pairs in [whole, &[padded]] {
-                for pair in pairs {
-                    let (a, b) = pair.split_at(LANES);
-                    let (a, b) = (f64x8::from_slice(simd, a), f64x8::from_slice(simd, b));
-                    (min, max) = (min.min(a.min(b)), max.max(a.max(b)));
-                    let (a, b) = (a - origin, b - origin);
-                    (sum, squares) = (sum + (a + b), squares + (a * a + b * b));
+            let (zero, centre) = (splat(simd, 0.0), splat(simd, origin));
+            let mut spread = Spread { origin: centre, min: centre, max: centre, squares: zero };
+            let mut sum = zero;
+            for (replicate, count) in replicate_counts(scores.len() as u64, replicates).enumerate() {
+                let (mut own, mut turn) = (zero, replicate);
+                while turn + replicates < whole.len() {
+                    own += spread.add(load(simd, &whole[turn]), load(simd, &whole[turn + replicates]));
+                    turn += 2 * replicates;
                 }
+                if turn <= whole.len() {
+                    let next = if turn + replicates == whole.len() { &last } else { &filler };
+                    own += spread.add(load(simd, whole.get(turn).unwrap_or(&last)), load(simd, next));
+                }
+                if let Some(sum) = sums.get_mut(replicate) {
+                    *sum = total(own) + origin * count;
+                }
+                sum += own;
             }
-            (min.reduce_min(), max.reduce_max(), total(sum), total(squares))
+            (spread.min.reduce_min(), spread.max.reduce_max(), total(sum), total(spread.squares))
         });
-        let count = scores.len() as f64;
         let squares = (squares - sum * sum / count).abs();
         // Adding zero turns −0 into 0, on which instruction sets' minima disagree.
         let (min, max, sum) = (min + 0.0, max + 0.0, sum + origin * count);
-        Self {
-            min,
-            max,
-            sum,
-            squares,
-            outermost: 0.0,
-            replicates: Vec::new(),
-        }
+        Self { min, max, sum, squares, outermost: 0.0, replicates: sums }
     }
 
     /// Adds `other` by the update of Chan, Golub and LeVeque.
@@ -118,10 +109,7 @@ impl Moments {
         let unit = self.unit();
         let [own, theirs] = units.map(|old| if old == unit { 1.0 } else { old / unit });
         let gap = other.sum * theirs / counts[1] - self.sum * own / counts[0];
-        let merge = Merge {
-            factors: [own, theirs],
-            gap,
-        };
+        let merge = Merge { factors: [own, theirs], gap };
         self.squares = merge.products(&merge, [self.squares, other.squares], counts);
         self.sum = self.sum * own + other.sum * theirs;
         self.outermost = self.outermost * own + other.outermost * theirs;
@@ -129,6 +117,34 @@ impl Moments {
             *sum = *sum * own + other * theirs;
         }
         merge
+    }
+}
+
+/// How many of the first `count` samples fall to each replicate, as they take turns of eight.
+#[inline(always)]
+pub(crate) fn replicate_counts(count: u64, replicates: usize) -> impl Iterator<Item = f64> {
+    let (lanes, round) = (LANES as i64, (LANES * replicates.max(1)) as i64);
+    let (each, rest) = (count as i64 / round * lanes, count as i64 % round);
+    (0..replicates as i64)
+        .map(move |replicate| (each + (rest - replicate * lanes).clamp(0, lanes)) as f64)
+}
+
+/// The running extremes and squares of each lane.
+struct Spread<S: Simd> {
+    origin: f64x8<S>,
+    min: f64x8<S>,
+    max: f64x8<S>,
+    squares: f64x8<S>,
+}
+
+impl<S: Simd> Spread<S> {
+    /// Takes two vectors, to halve the chains of dependent steps, and returns their deviations' sum.
+    #[inline(always)]
+    fn add(&mut self, a: f64x8<S>, b: f64x8<S>) -> f64x8<S> {
+        (self.min, self.max) = (self.min.min(a.min(b)), self.max.max(a.max(b)));
+        let (a, b) = (a - self.origin, b - self.origin);
+        self.squares += a * a + b * b;
+        a + b
     }
 }
 
@@ -151,20 +167,4 @@ impl Merge {
         let half = |side: usize| halves[side] * self.factors[side] * other.factors[side];
         half(0) + half(1) + self.gap * other.gap * (first * second / (first + second))
     }
-}
-
-fn replicate_sums(scores: &[f64], replicates: usize) -> Vec<f64> {
-    let (whole, rest) = scores.as_chunks();
-    let mut sums = vec![0.0; replicates];
-    vectorised!(simd => for (replicate, sum) in sums.iter_mut().enumerate() {
-        let (mut lanes, mut turn) = (splat(simd, 0.0), replicate);
-        while let Some(scores) = whole.get(turn) {
-            (lanes, turn) = (lanes + load(simd, scores), turn + replicates);
-        }
-        *sum = total(lanes);
-    });
-    if !rest.is_empty() {
-        sums[whole.len() % replicates] += rest.iter().sum::<f64>();
-    }
-    sums
 }

@@ -30,9 +30,7 @@ pub fn estimate(estimator: &str, case: &table::Case, run: &Run) -> Option<Estima
 /// The count that an event of probability `rate` exceeds in one of 10,000 sets of `runs`.
 pub fn most_expected(rate: f64, runs: u32) -> u32 {
     let binomial = Binomial::new(rate, runs.into()).unwrap();
-    (0..runs)
-        .find(|&count| binomial.sf(count.into()) < 1e-4)
-        .unwrap_or(runs)
+    (0..runs).find(|&count| binomial.sf(count.into()) < 1e-4).unwrap_or(runs)
 }
 
 /// Fails unless the estimate has no caveat, and its 99.999% interval holds the truth.
@@ -40,10 +38,7 @@ pub fn most_expected(rate: f64, runs: u32) -> u32 {
 pub fn assert_covers(estimate: &Estimate, exact: f64) {
     assert_eq!(estimate.caveat(), None, "{estimate}");
     assert!(
-        estimate
-            .confidence_interval(0.999_99)
-            .unwrap()
-            .contains(&exact),
+        estimate.confidence_interval(0.999_99).unwrap().contains(&exact),
         "{estimate} misses {exact:e}"
     );
 }

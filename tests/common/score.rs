@@ -23,9 +23,7 @@ impl Score {
     /// Scores `run(seed)`, which gives an estimate and the truth, on the first `seeds` seeds.
     pub fn of(seeds: u64, run: impl Fn(u64) -> (Estimate, f64)) -> Self {
         let mut score = Self::default();
-        (0..seeds)
-            .map(run)
-            .for_each(|(estimate, exact)| score.add(&estimate, exact));
+        (0..seeds).map(run).for_each(|(estimate, exact)| score.add(&estimate, exact));
         score
     }
 

@@ -40,9 +40,7 @@ fn power_of_sum(shift: f64, c: &[f64], power: f64) -> f64 {
 
 /// The probability that a sum of `terms` uniform numbers is below `t`, by de Boor's recurrence.
 fn irwin_hall(terms: usize, t: f64) -> f64 {
-    let mut below: Vec<f64> = (0..=terms)
-        .map(|j| f64::from(u8::from(t >= j as f64)))
-        .collect();
+    let mut below: Vec<f64> = (0..=terms).map(|j| f64::from(u8::from(t >= j as f64))).collect();
     for n in (1..=terms).map(|n| n as f64) {
         for j in 0..terms {
             let t = (t - j as f64).clamp(0.0, n);
@@ -74,17 +72,13 @@ impl Family {
     pub fn member(self, dimension: usize, seed: u64) -> (Function, f64) {
         let mut rng = Pcg64::seed_from_u64(seed);
         let difficulty = [9.0, 7.25, 1.85, 7.03, 20.4, 4.3, 1.0, 2.0, 1.0, 1.0][self as usize];
-        let mut c: Vec<f64> = (0..dimension)
-            .map(|_| rng.random_range(0.05..1.0))
-            .collect();
+        let mut c: Vec<f64> = (0..dimension).map(|_| rng.random_range(0.05..1.0)).collect();
         let w: Vec<f64> = (0..dimension).map(|_| rng.random_range(0.1..0.9)).collect();
         let scale = difficulty / c.iter().sum::<f64>();
         c.iter_mut().for_each(|c| *c *= scale);
         let pairs: Vec<(f64, f64)> = c.iter().copied().zip(w.iter().copied()).collect();
         let product = |side: &dyn Fn(usize, f64, f64) -> f64| -> f64 {
-            (0..dimension)
-                .map(|axis| side(axis, c[axis], w[axis]))
-                .product()
+            (0..dimension).map(|axis| side(axis, c[axis], w[axis])).product()
         };
         match self {
             Self::Oscillatory => {
@@ -96,16 +90,11 @@ impl Family {
             Self::ProductPeak => {
                 let exact = product(&|_, c, w| ((c * (1.0 - w)).atan() + (c * w).atan()) / c);
                 let side = |(x, (c, w)): (&f64, &(f64, f64))| 1.0 + (c * (x - w)).powi(2);
-                (
-                    Box::new(move |x| 1.0 / x.iter().zip(&pairs).map(side).product::<f64>()),
-                    exact,
-                )
+                (Box::new(move |x| 1.0 / x.iter().zip(&pairs).map(side).product::<f64>()), exact)
             }
             Self::CornerPeak => {
-                let (power, exact) = (
-                    dimension as i32 + 1,
-                    power_of_sum(1.0, &c, dimension as f64 + 1.0),
-                );
+                let (power, exact) =
+                    (dimension as i32 + 1, power_of_sum(1.0, &c, dimension as f64 + 1.0));
                 (Box::new(move |x| (1.0 + dot(&c, x)).powi(-power)), exact)
             }
             Self::Gaussian => {
@@ -113,31 +102,23 @@ impl Family {
                     PI.sqrt() / (2.0 * c) * (libm::erf(c * (1.0 - w)) + libm::erf(c * w))
                 });
                 let side = |(x, (c, w)): (&f64, &(f64, f64))| -(c * (x - w)).powi(2);
-                (
-                    Box::new(move |x| x.iter().zip(&pairs).map(side).sum::<f64>().exp()),
-                    exact,
-                )
+                (Box::new(move |x| x.iter().zip(&pairs).map(side).sum::<f64>().exp()), exact)
             }
             Self::Continuous => {
                 let exact =
                     product(&|_, c, w| -((-c * w).exp_m1() + (-c * (1.0 - w)).exp_m1()) / c);
                 let side = |(x, (c, w)): (&f64, &(f64, f64))| -c * (x - w).abs();
-                (
-                    Box::new(move |x| x.iter().zip(&pairs).map(side).sum::<f64>().exp()),
-                    exact,
-                )
+                (Box::new(move |x| x.iter().zip(&pairs).map(side).sum::<f64>().exp()), exact)
             }
             Self::Discontinuous => {
                 let exact =
                     product(&|axis, c, w| (c * if axis < 2 { w } else { 1.0 }).exp_m1() / c);
                 (
-                    Box::new(move |x| {
-                        if x[0] < w[0] && x[1] < w[1] {
-                            dot(&c, x).exp()
-                        } else {
-                            0.0
-                        }
-                    }),
+                    Box::new(
+                        move |x| {
+                            if x[0] < w[0] && x[1] < w[1] { dot(&c, x).exp() } else { 0.0 }
+                        },
+                    ),
                     exact,
                 )
             }
@@ -149,16 +130,9 @@ impl Family {
             Self::SingularEdge => {
                 let power = 0.25 + w[0] / 3.0;
                 let exact = product(&|axis, c, _| {
-                    if axis == 0 {
-                        1.0 / (1.0 - power)
-                    } else {
-                        c.exp_m1() / c
-                    }
+                    if axis == 0 { 1.0 / (1.0 - power) } else { c.exp_m1() / c }
                 });
-                (
-                    Box::new(move |x| (dot(&c[1..], &x[1..]) - power * x[0].ln()).exp()),
-                    exact,
-                )
+                (Box::new(move |x| (dot(&c[1..], &x[1..]) - power * x[0].ln()).exp()), exact)
             }
             Self::Ball => {
                 // In more axes than eight, no sampler would find the ball.
@@ -166,16 +140,9 @@ impl Family {
                 let centre: Vec<f64> = w[..axes].iter().map(|w| 0.45 + w / 10.0).collect();
                 let exact = (PI.sqrt() * radius).powi(axes as i32) / gamma(axes as f64 / 2.0 + 1.0);
                 let distance = move |x: &[f64]| {
-                    centre
-                        .iter()
-                        .zip(x)
-                        .map(|(a, b)| (a - b) * (a - b))
-                        .sum::<f64>()
+                    centre.iter().zip(x).map(|(a, b)| (a - b) * (a - b)).sum::<f64>()
                 };
-                (
-                    Box::new(move |x| f64::from(u8::from(distance(x) < radius * radius))),
-                    exact,
-                )
+                (Box::new(move |x| f64::from(u8::from(distance(x) < radius * radius))), exact)
             }
             Self::HalfSpace => {
                 let t = dimension as f64 / 2.0 + (w[0] - 0.5) * (dimension as f64).sqrt();
