@@ -3,7 +3,7 @@
 use rand::Rng;
 use rand_distr::Distribution;
 
-use crate::{Domain, Error, Estimate, Estimator, Expectation, Integral, instances};
+use crate::{DomainOf, Error, Estimate, Estimator, Expectation, Integral, instances};
 
 /// Estimates π by throwing `n` darts at a quarter circle.
 ///
@@ -54,7 +54,7 @@ pub fn integrate_with_rng<F: Fn(f64) -> f64, R: Rng + ?Sized>(
     Integral::new(f, a, b)?.estimate(n, rng)
 }
 
-/// Integrates `f` over a [`Domain`] with at most `n` evaluations. It picks its own method, as
+/// Integrates `f` over a [`Domain`](crate::Domain) with at most `n` evaluations. It picks its own method, as
 /// [`Integral`] describes, and seeds itself.
 ///
 /// # Errors
@@ -65,11 +65,7 @@ pub fn integrate_with_rng<F: Fn(f64) -> f64, R: Rng + ?Sized>(
 /// assert!((estimate.value() - 8.0).abs() < 0.01);
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-pub fn integrate_nd<F: Fn(D::Point<'_>) -> f64, D: Domain>(
-    f: F,
-    bounds: D,
-    n: u64,
-) -> Result<Estimate, Error> {
+pub fn integrate_nd<F, D: DomainOf<F>>(f: F, bounds: D, n: u64) -> Result<Estimate, Error> {
     integrate_nd_with_rng(f, bounds, n, &mut rand::rng())
 }
 
@@ -81,13 +77,14 @@ pub fn integrate_nd<F: Fn(D::Point<'_>) -> f64, D: Domain>(
 /// assert!((estimate.value() - 15.0).abs() < 0.05);
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-pub fn integrate_nd_with_rng<F: Fn(D::Point<'_>) -> f64, D: Domain, R: Rng + ?Sized>(
+pub fn integrate_nd_with_rng<F, D: DomainOf<F>, R: Rng + ?Sized>(
     f: F,
     bounds: D,
     n: u64,
     rng: &mut R,
 ) -> Result<Estimate, Error> {
-    Integral::over(f, bounds)?.estimate(n, rng)
+    let f = |point: D::Point<'_>| D::call(&f, point);
+    Integral::automatic(f, bounds)?.estimate(n, rng)
 }
 
 /// The mean of `f` over `n` independent draws from any distribution, discrete or multivariate too.

@@ -41,6 +41,30 @@ pub trait Domain {
     ) -> Result<(), Error>;
 }
 
+/// Holds for a [`Domain`] when `F: Fn(Self::Point<'_>) -> V`.
+///
+/// Stated this way round, the compiler reads the bounds before it checks the integrand, and so
+/// accepts an `impl Fn` as well as a closure.
+///
+/// ```
+/// fn over_unit_square(f: impl Fn([f64; 2]) -> f64) -> Result<mcquad::Estimate, mcquad::Error> {
+///     mcquad::integrate_nd(f, [(0.0, 1.0); 2], 10_000)
+/// }
+/// assert!((over_unit_square(|[x, y]| x + y)?.value() - 1.0).abs() < 1e-3);
+/// # Ok::<(), mcquad::Error>(())
+/// ```
+pub trait DomainOf<F, V = f64>: Domain {
+    #[doc(hidden)]
+    fn call(f: &F, point: Self::Point<'_>) -> V;
+}
+
+impl<D: Domain, F: Fn(D::Point<'_>) -> V, V> DomainOf<F, V> for D {
+    #[inline(always)]
+    fn call(f: &F, point: Self::Point<'_>) -> V {
+        f(point)
+    }
+}
+
 impl<T: Float + Into<f64> + 'static> Domain for (T, T)
 where
     f64: AsPrimitive<T>,

@@ -42,6 +42,8 @@ mod points;
 mod problem;
 mod report;
 mod run;
+#[cfg(test)]
+mod same_bits;
 mod sampler;
 mod simd;
 mod tally;
@@ -50,7 +52,7 @@ pub use calls::{
     estimate_pi, expectation, integrate, integrate_nd, integrate_nd_with_rng, integrate_with_rng,
 };
 pub use checkpoint::Checkpoint;
-pub use domain::{Domain, Normals};
+pub use domain::{Domain, DomainOf, Normals};
 pub use error::Error;
 pub use estimator::Estimator;
 pub use estimators::{Expectation, HitOrMiss, ImportanceSampling, Integral, SampleMean};

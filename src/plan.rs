@@ -7,9 +7,10 @@ use crate::Method;
 use crate::map::VegasMap;
 use crate::points::{FillWords, derive_key};
 use crate::problem::Problem;
-use crate::report::Summary;
+use crate::report::{Summary, gain_over_independent};
 use crate::sampler::{Design, Sampler};
 use crate::simd::LANES;
+use crate::tally::Tally;
 
 /// Below this there are too few points for a dozen replicates of eight.
 const LEAST_FOR_NETS: u64 = 100;
@@ -234,16 +235,22 @@ impl Plan {
     }
 
     /// Records the logarithm of the error that a method promises at the full budget.
-    pub(crate) fn learn_from_pilot(&mut self, method: Method, summary: Option<&Summary>) {
-        let loss = |summary: &Summary| {
-            let each = summary.estimates.iter().map(|estimate| {
+    pub(crate) fn learn_from_pilot(&mut self, design: &Design, pilot: Option<(&Summary, &Tally)>) {
+        let points = design.points as f64;
+        let growth = libm::log(self.available as f64 / 16.0 / points) / libm::log(points);
+        let loss = |(summary, tally): (&Summary, &Tally)| {
+            let each = summary.estimates.iter().zip(&tally.outputs).map(|(estimate, moments)| {
                 // A pilot that misses a peak reports a small error for the wrong reason.
-                let doubt = if estimate.caveat().is_some() { 1e4 } else { 0.0 };
-                libm::log(estimate.std_error().max(f64::MIN_POSITIVE)) + doubt
+                let is_lost = estimate.std_error() >= estimate.value().abs() / 5.0;
+                let doubt = estimate.caveat().map_or(0.0, |_| if is_lost { 1e4 } else { 0.5 });
+                // What a net has gained on independent points shows its rate of convergence.
+                let gain = libm::log(gain_over_independent(moments, tally.count));
+                libm::log(estimate.std_error().max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain
+                    + doubt
             });
             each.sum::<f64>() / summary.estimates.len() as f64
         };
-        self.losses.push(summary.map_or(f64::INFINITY, loss) + libm::log(handicap(method)));
+        self.losses.push(pilot.map_or(f64::INFINITY, loss));
     }
 
     /// Whether a run on this budget could have reached this plan.
@@ -263,15 +270,5 @@ impl Plan {
             && (self.spent.checked_sub(self.set_up_cost(problem)))
                 .and_then(|earlier| earlier.checked_add(self.available))
                 .is_some_and(|planned| planned <= budget)
-    }
-}
-
-/// Corrects a pilot's error for how much faster some methods converge than others.
-fn handicap(method: Method) -> f64 {
-    match method {
-        Method::SmoothedLattice => 0.5,
-        Method::SmoothedSobol => 0.8,
-        Method::Vegas => 1.2,
-        _ => 1.0,
     }
 }

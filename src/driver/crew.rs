@@ -10,6 +10,7 @@ pub(crate) type SharedScore<'a> = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + 
 pub(crate) struct Crew<'a> {
     pub worker: Worker<'a>,
     /// The same scoring, if it may run on other threads.
+    #[cfg_attr(not(feature = "rayon"), expect(dead_code, reason = "only rayon shares work"))]
     pub shared: Option<&'a SharedScore<'a>>,
 }
 

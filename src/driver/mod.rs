@@ -221,7 +221,17 @@ impl<'p> Driver<'p> {
             let (mut plan, scores) = (self.state.plan.clone(), &self.state.ledger.pending);
             match self.stage {
                 Stage::Probe => plan.learn_from_probe(scores, self.sampler.outputs()),
-                Stage::Pilot(method) => plan.learn_from_pilot(method, self.summary().ok().as_ref()),
+                Stage::Pilot(_) => {
+                    // A method whose weights overflow merely loses.
+                    let pilot = self
+                        .summary()
+                        .ok()
+                        .zip(self.state.ledger.total(&self.sampler).ok().flatten());
+                    plan.learn_from_pilot(
+                        &self.sampler.design,
+                        pilot.as_ref().map(|(summary, tally)| (summary, tally)),
+                    );
+                }
                 _ => plan.map_edges = self.refined_map(shift)?,
             }
             if shift.observer.is_some() {

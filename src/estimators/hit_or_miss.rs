@@ -5,7 +5,7 @@ use crate::batch::Batch;
 use crate::output::Value;
 use crate::problem::{Darts, Problem};
 use crate::simd::*;
-use crate::{Domain, Error};
+use crate::{Domain, DomainOf, Error};
 
 /// Throws `n` independent darts at a box that holds the graph of `f`.
 ///
@@ -59,7 +59,7 @@ impl<F, D: Domain> HitOrMiss<F, D> {
     /// ```
     pub fn over(f: F, bounds: D, y_min: f64, y_max: f64) -> Result<Self, Error>
     where
-        F: Fn(D::Point<'_>) -> f64,
+        D: DomainOf<F>,
     {
         Self::board(f, bounds, Some((y_min, y_max)))
     }
@@ -75,7 +75,7 @@ impl<F, D: Domain> HitOrMiss<F, D> {
     /// ```
     pub fn region(inside: F, bounds: D) -> Result<Self, Error>
     where
-        F: Fn(D::Point<'_>) -> bool,
+        D: DomainOf<F, bool>,
     {
         Self::board(inside, bounds, None)
     }

@@ -6,7 +6,7 @@ use super::{Integrand, point_estimator};
 use crate::driver::{Crew, Driver, Settings};
 use crate::output::Value;
 use crate::sampler::Worker;
-use crate::{Domain, Error, Method, Output, VegasMap};
+use crate::{Domain, DomainOf, Error, Method, Output, VegasMap};
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased.
 ///
@@ -51,7 +51,7 @@ impl<F: Fn(f32) -> f32> Integral<F, (f32, f32)> {
 }
 
 impl<F, D: Domain> Integral<F, D> {
-    fn automatic(f: F, bounds: D) -> Result<Self, Error> {
+    pub(crate) fn automatic(f: F, bounds: D) -> Result<Self, Error> {
         let mut integrand = Integrand::new(f, bounds)?;
         integrand.problem.method = None;
         Ok(Self(integrand))
@@ -61,7 +61,7 @@ impl<F, D: Domain> Integral<F, D> {
     /// for an example.
     pub fn over(f: F, bounds: D) -> Result<Self, Error>
     where
-        F: Fn(D::Point<'_>) -> f64,
+        D: DomainOf<F>,
     {
         Self::automatic(f, bounds)
     }
@@ -70,7 +70,7 @@ impl<F, D: Domain> Integral<F, D> {
     /// [`Estimates`](crate::Estimates) for an example.
     pub fn several<const K: usize>(f: F, bounds: D) -> Result<Self, Error>
     where
-        F: Fn(D::Point<'_>) -> [f64; K],
+        D: DomainOf<F, [f64; K]>,
     {
         Self::automatic(f, bounds)
     }

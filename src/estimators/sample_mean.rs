@@ -2,7 +2,7 @@
 
 use super::{Integrand, point_estimator};
 use crate::output::Value;
-use crate::{Domain, Error};
+use crate::{Domain, DomainOf, Error};
 
 /// The volume times the mean of `f` at `n` independent uniform points.
 ///
@@ -57,7 +57,7 @@ impl<F, D: Domain> SampleMean<F, D> {
     /// ```
     pub fn over(f: F, bounds: D) -> Result<Self, Error>
     where
-        F: Fn(D::Point<'_>) -> f64,
+        D: DomainOf<F>,
     {
         Integrand::new(f, bounds).map(Self)
     }

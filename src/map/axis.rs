@@ -42,8 +42,9 @@ pub struct Axis {
     inner: (f64, f64),
 }
 
-/// How far out an infinite side is sampled, in units of its reach.
-const FARTHEST: f64 = 0.25 / f64::EPSILON;
+/// How far out a half-line is sampled, in units of its reach: just short of where the least gap
+/// lands. The whole line goes a quarter as far.
+const FARTHEST: f64 = 1.999_999 / f64::EPSILON;
 
 /// The nearest float to `end` in the direction of `inward` that is about `margin` away or more.
 fn inside<T: Float + Into<f64>>(end: T, inward: T, margin: f64) -> f64 {
@@ -90,17 +91,20 @@ impl Axis {
         let epsilon: f64 = T::epsilon().into();
         let margin = epsilon.min(size * epsilon * epsilon.recip().sqrt().sqrt() / 8.0);
         let largest: f64 = T::max_value().into();
-        let origin = if let Kind::HalfLine { end, .. } = kind { end } else { 0.0 };
+        let (origin, far) = match kind {
+            Kind::HalfLine { end, .. } => (end, size * FARTHEST),
+            _ => (0.0, FARTHEST / 4.0),
+        };
         let inner = (
             if start.is_finite() {
                 inside(low, T::one(), margin)
             } else {
-                (origin - size * FARTHEST).max(-largest)
+                (origin - far).max(-largest)
             },
             if end.is_finite() {
                 inside(high, -T::one(), margin)
             } else {
-                (origin + size * FARTHEST).min(largest)
+                (origin + far).min(largest)
             },
         );
         if inner.0 > inner.1 && a != b {
@@ -187,7 +191,7 @@ impl Axis {
                 }
                 Kind::Line => {
                     map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
-                        let (size, inverse) = (one - gap, one / (gap * (two - gap)).max(least_gap));
+                        let (size, inverse) = (one - gap, one / (gap.max(least_gap) * (two - gap)));
                         let slope = (size * size + one) * (inverse * inverse);
                         ((size * inverse).copysign(s), (weight * slope).min(cap))
                     });

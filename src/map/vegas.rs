@@ -92,9 +92,13 @@ fn widths(edges: &[f64; BINS]) -> [f64; BINS] {
 /// increasing (Fritsch and Butland).
 fn cubics(edges: &[f64; BINS]) -> [[f64; 4]; BINS] {
     let widths = widths(edges);
-    let slope = |edge: usize| {
-        let (before, after) = (widths[edge.saturating_sub(1)], widths[edge.min(BINS - 1)]);
-        2.0 * before * after / (before + after)
+    // Bins that shrink this fast towards an end mark a singularity, which a slope of zero tames.
+    let at_end =
+        |outer: f64, inner: f64| if inner > 1.35 * outer { 0.0 } else { 1.5 * outer - 0.5 * inner };
+    let slope = |edge: usize| match edge {
+        0 => at_end(widths[0], widths[1]),
+        BINS => at_end(widths[BINS - 1], widths[BINS - 2]),
+        _ => 2.0 * widths[edge - 1] * widths[edge] / (widths[edge - 1] + widths[edge]),
     };
     std::array::from_fn(|bin| {
         let (width, start, end) = (widths[bin], slope(bin), slope(bin + 1));
@@ -183,13 +187,16 @@ pub(crate) fn refined_edges(
 
 /// Blurs the bins' shares more when they rest on fewer samples, and shrinks them towards "no
 /// change" by as much as noise explains. Noise in a map adds variance on every axis.
-fn denoised(mut shares: [f64; BINS], effective_samples: f64, samples: usize) -> [f64; BINS] {
+fn denoised(raw: [f64; BINS], effective_samples: f64, samples: usize) -> [f64; BINS] {
     const EVEN: f64 = 1.0 / BINS as f64;
+    let mut shares = raw;
     let passes = (1_000.0 / effective_samples.sqrt() / 4.0).clamp(1.0, 60.0) as usize;
     for _ in 0..passes {
+        let mut padded = [shares[0]; BINS + 2];
+        padded[1..=BINS].copy_from_slice(&shares);
+        padded[BINS + 1] = shares[BINS - 1];
         shares = std::array::from_fn(|bin| {
-            (shares[bin.saturating_sub(1)] + 2.0 * shares[bin] + shares[(bin + 1).min(BINS - 1)])
-                / 4.0
+            (padded[bin] + padded[bin + 2]) / 4.0 + padded[bin + 1] / 2.0
         });
     }
     // Each bin gets the same number of Sobol points, so only the masses' spread is noise. The
@@ -198,5 +205,14 @@ fn denoised(mut shares: [f64; BINS], effective_samples: f64, samples: usize) -> 
     let noise = spread / (std::f64::consts::TAU * passes as f64).sqrt();
     let signal: f64 = shares.iter().map(|share| (share - EVEN) * (share - EVEN)).sum();
     let trust = if signal > noise { (1.0 - noise / signal).min(0.95) } else { 0.0 };
-    shares.map(|share| EVEN + trust * (share - EVEN))
+    // A bin that stands far above the blur is a real feature, such as a singular end.
+    let clear_of_noise = 3.0 * (spread.max(0.0) * EVEN).sqrt();
+    let shares: [f64; BINS] = std::array::from_fn(|bin| {
+        let is_sharp = raw[bin] > shares[bin] + clear_of_noise
+            && raw[bin] > 1.1 * shares[bin]
+            && effective_samples > 200.0;
+        if is_sharp { raw[bin] } else { EVEN + trust * (shares[bin] - EVEN) }
+    });
+    let total: f64 = shares.iter().sum();
+    shares.map(|share| share / total)
 }

@@ -136,3 +136,65 @@ impl Net {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use ::sobol::Sobol;
+    use ::sobol::params::JoeKuoD6;
+
+    use super::super::SplitMix;
+    use super::*;
+
+    /// One replicate's coordinates in [0, 1), from sample `first`.
+    fn row(sequence: Sequence, axis: usize, first: u64, len: usize) -> Vec<f64> {
+        let random = |axis: usize, words: &mut [u64]| {
+            let mut generator = SplitMix::new(axis as u64 + 1);
+            words.fill_with(|| generator.word().rotate_left(7));
+        };
+        let net = Net::new(sequence, axis + 1, 1, first + len as u64, 0.0, random);
+        let mut row = vec![0.0; len];
+        net.fill(axis, first, &mut row, &mut vec![1.0; len]);
+        row.iter().map(|s| (s + 1.0) / 2.0).collect()
+    }
+
+    #[test]
+    fn unscrambled_points_match_the_sobol_crate() {
+        let theirs = Sobol::<u64>::new(sobol::AXES, &JoeKuoD6::extended());
+        let mut directions = vec![[0; 64]; sobol::AXES];
+        directions.iter_mut().enumerate().for_each(|(axis, out)| sobol::directions(axis, out));
+        // That crate walks in Gray code order. 2¹⁵ points use the recurrence of every axis.
+        for (index, point) in (0u64..1 << 15).zip(theirs) {
+            let ours =
+                directions.iter().map(|axis| Sequence::Sobol.point(axis, index ^ index >> 1));
+            assert!(ours.eq(point), "point {index}");
+        }
+    }
+
+    #[test]
+    fn scrambled_points_fill_every_elementary_interval_even_past_two_to_the_32() {
+        for first in [0, 1 << 10, (1 << 40) + (5 << 10)] {
+            let [x, y] = [0, 1].map(|axis| row(Sequence::Sobol, axis, first, 1 << 10));
+            for columns in (0..=10).map(|bits| f64::from(1 << bits)) {
+                let cell =
+                    |(x, y): (&f64, &f64)| ((x * columns) as u32, (y * 1_024.0 / columns) as u32);
+                assert_eq!(x.iter().zip(&y).map(cell).collect::<HashSet<_>>().len(), 1 << 10);
+            }
+        }
+    }
+
+    #[test]
+    fn every_axis_is_stratified_and_does_not_repeat_at_two_to_the_32() {
+        for sequence in [Sequence::Sobol, Sequence::Lattice] {
+            for axis in [0, 1, 2, 50, sequence.axes() - 1] {
+                let [early, late] = [0, 1 << 32].map(|first| row(sequence, axis, first, 256));
+                assert_eq!(
+                    late.iter().map(|x| (x * 256.0) as u32).collect::<HashSet<_>>().len(),
+                    256
+                );
+                assert!(late.iter().all(|x| !early.contains(x)));
+            }
+        }
+    }
+}

@@ -197,3 +197,30 @@ pub(crate) fn fill_from_caller(caller: FillWords, row: &mut [f64], used: std::op
         coordinates(load(simd, lanes).bitcast()).store_array(lanes);
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::Xoshiro256PlusPlus;
+    use rand::{Rng, SeedableRng};
+
+    use super::*;
+
+    #[test]
+    fn each_lane_is_rands_xoshiro256_plus_plus() {
+        let mut ours = [0.0; 20 * LANES];
+        Stream { key: 7, skip: 0 }.fill_words(&mut ours);
+        for lane in 0..LANES {
+            let word = |row: usize| {
+                mix(GOLDEN_GAMMA.wrapping_mul((row * LANES + lane) as u64).wrapping_add(7))
+            };
+            let seed = [0, 1, 2, 3].map(|row| word(row).to_le_bytes());
+            let mut theirs = Xoshiro256PlusPlus::from_seed(seed.as_flattened().try_into().unwrap());
+            assert!(
+                ours.iter()
+                    .skip(lane)
+                    .step_by(LANES)
+                    .all(|word| word.to_bits() == theirs.next_u64())
+            );
+        }
+    }
+}

@@ -12,3 +12,4 @@ pub use estimate::{Estimate, Status};
 pub use estimates::Estimates;
 pub(crate) use interval::check_level;
 pub use summary::Summary;
+pub(crate) use summary::gain_over_independent;

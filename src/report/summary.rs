@@ -47,6 +47,23 @@ impl Scatter {
             if values > 1.0 { (squares / (values * (values - 1.0))).sqrt() } else { f64::INFINITY };
         Self { mean, error, values, deviations }
     }
+
+    /// Student's t covers too little when a few dozen replicates are skewed. The loss goes as
+    /// skewness² / replicates, and fewer degrees of freedom make it up. That term counts double,
+    /// because the runs that miss are those that underrate their skewness.
+    fn degrees_of_freedom(&self) -> f64 {
+        let per_norm = (self.error * (self.values * (self.values - 1.0)).sqrt()).recip();
+        let lean: f64 =
+            self.deviations.iter().map(|deviation| (deviation * per_norm).powi(3)).sum();
+        let plain = self.values - 1.0;
+        if lean.is_finite() { (plain / (1.0 + 2.0 * lean * lean * plain)).max(1.0) } else { plain }
+    }
+}
+
+/// The error that these scores would have if they were independent, over the one that they have.
+pub(crate) fn gain_over_independent(moments: &Moments, count: u64) -> f64 {
+    let gain = moments.squares.sqrt() / count as f64 / Scatter::new(moments, count).error;
+    if gain.is_finite() { gain.max(1.0) } else { 1.0 }
 }
 
 /// The means of the replicates that have had a turn among the first `count` samples.
@@ -138,8 +155,10 @@ impl Summary {
 
         let varies = moments.min < moments.max;
         let mean_square = mean * mean + moments.squares / count;
-        let (mut sampling, mut interval) =
-            (scaled(scatter.error), Interval::Student { degrees_of_freedom: scatter.values - 1.0 });
+        let (mut sampling, mut interval) = (
+            scaled(scatter.error),
+            Interval::Student { degrees_of_freedom: scatter.degrees_of_freedom() },
+        );
         if let Some(darts) = problem.darts {
             let hits =
                 |sign: f64| ((mean_square + sign * mean) * unit / 2.0 * count).round() / count;
@@ -166,7 +185,8 @@ impl Summary {
         let caveat = if !varies && mean == 0.0 && centre == 0.0 {
             Some(Caveat::OnlyZeros)
         } else if is_noisy
-            && (sample_dominates(share, count) || replicate_dominates(&scatter.deviations))
+            && (sample_dominates(share, count)
+                || sampling > unresolved && replicate_dominates(&scatter.deviations))
         {
             Some(Caveat::FewSamplesDominate)
         } else if unresolved > 2e-3 * value.abs()

@@ -1,0 +1,94 @@
+//! The hot sampling loop, beside the loops that a user would write by hand.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use criterion::measurement::WallTime;
+use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
+use mcquad::{
+    Estimator, HitOrMiss, Integral, Method, SampleMean, estimate_pi, expectation, integrate,
+};
+use rand::rngs::{SmallRng, StdRng};
+use rand::{Rng, RngExt, SeedableRng};
+use rand_distr::StandardNormal;
+
+const N: u64 = 1 << 20;
+
+fn group<'c>(criterion: &'c mut Criterion, name: &str, n: u64) -> BenchmarkGroup<'c, WallTime> {
+    let mut group = criterion.benchmark_group(name);
+    group.throughput(Throughput::Elements(n));
+    group
+}
+
+/// Times `run` on a generator of its own, which the compiler can keep in registers.
+fn bench<R: SeedableRng, T>(
+    group: &mut BenchmarkGroup<WallTime>,
+    name: &str,
+    run: impl Fn(&mut R) -> T,
+) {
+    group.bench_function(name, |bencher| bencher.iter(|| run(&mut R::seed_from_u64(black_box(1)))));
+}
+
+/// Times the same generic expression on both of rand's generators.
+macro_rules! on_both {
+    ($group:expr, $name:literal, |$rng:ident| $body:expr) => {
+        bench($group, concat!($name, ", SmallRng"), |$rng: &mut SmallRng| $body);
+        bench($group, concat!($name, ", StdRng"), |$rng: &mut StdRng| $body);
+    };
+}
+
+fn hand_darts(n: u64, rng: &mut impl Rng, hit: impl Fn(f64, f64) -> bool) -> usize {
+    (0..black_box(n)).filter(|_| hit(rng.random(), rng.random())).count()
+}
+
+fn pi(criterion: &mut Criterion) {
+    for n in [1_000, N] {
+        let group = &mut group(criterion, &format!("pi, {n}"), n);
+        on_both!(group, "hand loop", |rng| hand_darts(n, rng, |x, y| x * x + y * y < 1.0));
+        on_both!(group, "estimate_pi", |rng| estimate_pi(n, rng));
+    }
+}
+
+fn integrand(criterion: &mut Criterion, name: &str, f: impl Fn(f64) -> f64 + Copy) {
+    let group = &mut group(criterion, name, N);
+    on_both!(group, "hand mean", |rng| (0..N).map(|_| f(rng.random())).sum::<f64>());
+    bench(group, "SampleMean", |rng: &mut SmallRng| SampleMean::new(f, 0.0, 1.0)?.estimate(N, rng));
+    bench(group, "integrate", |_: &mut SmallRng| integrate(f, 0.0, 1.0, N));
+    on_both!(group, "hand darts", |rng| hand_darts(N, rng, |x, y| y < f(x)));
+    bench(group, "HitOrMiss", |rng: &mut SmallRng| {
+        HitOrMiss::new(f, 0.0, 1.0, 0.0, 1.0)?.estimate(N, rng)
+    });
+}
+
+fn integrands(criterion: &mut Criterion) {
+    integrand(criterion, "square", |x| x * x);
+    integrand(criterion, "rational", |x| 1.0 / (1.0 + x * x));
+    integrand(criterion, "root", |x| (1.0 - x * x).sqrt());
+    integrand(criterion, "exp", |x| (-x * x).exp());
+}
+
+fn normal(criterion: &mut Criterion) {
+    let (group, f) = (&mut group(criterion, "normal", N), |x: f64| x * x);
+    on_both!(group, "hand mean", |rng| (0..N).map(|_| f(rng.sample(StandardNormal))).sum::<f64>());
+    bench(group, "expectation", |rng: &mut SmallRng| expectation(f, StandardNormal, N, rng));
+}
+
+/// The cost of a coordinate, with next to no integrand.
+fn coordinates(criterion: &mut Criterion) {
+    let group = &mut group(criterion, "coordinates", N);
+    let integral = Integral::over(|x| x.iter().sum(), [(0.0, 1.0); 8]).unwrap();
+    let map = integral.train(10_000, &mut SmallRng::seed_from_u64(1)).unwrap();
+    for (name, integral) in [
+        ("Sobol", integral.clone().method(Method::Sobol)),
+        ("VEGAS", integral.with_map(map).unwrap()),
+    ] {
+        bench(group, name, |rng: &mut SmallRng| integral.estimate(N / 8, rng));
+    }
+}
+
+criterion_group! {
+    name = benches;
+    config = Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1)).sample_size(20);
+    targets = pi, integrands, normal, coordinates
+}
+criterion_main!(benches);

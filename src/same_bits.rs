@@ -1,0 +1,63 @@
+//! The same seed gives the same bits on every instruction set, and on every machine.
+
+use fearless_simd::Level;
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+use crate::simd::FORCED_LEVEL;
+use crate::*;
+
+fn levels() -> Vec<Level> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let lower = [
+        best.as_sse2().map(Level::Sse2),
+        best.as_sse4_2().map(Level::Sse4_2),
+        best.as_avx2().map(Level::Avx2),
+    ];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let lower = [None];
+    lower.into_iter().flatten().chain([best]).collect()
+}
+
+/// Runs that between them use every vector loop. Their integrands call no library function.
+fn estimates() -> Result<Vec<Estimate>, Error> {
+    let (rng, n) = (&mut Pcg64::seed_from_u64(1), 20_011);
+    let bump = |x: &[f64]| x.iter().map(|x| 1.0 / (1.0 + 9.0 * x * x)).product::<f64>();
+    let mut all = vec![
+        estimate_pi(n, rng)?,
+        instances::x_squared().estimate_direct(n, rng)?,
+        HitOrMiss::new(|x| x, -1.0, 2.0, -1.0, 2.0)?.estimate(n, rng)?,
+        integrate_with_rng(|x| 1e250 / x.sqrt(), 0.0, 1.0, n, rng)?,
+        expectation(|x: f64| x * x, rand::distr::StandardUniform, n, rng)?,
+        integrate_nd_with_rng(bump, Normals(9), n, rng)?,
+        Integral::several(|[x, y]| [x * y, x + y], [(0.0, 1.0); 2])?
+            .estimate(n, rng)?
+            .ratio(0, 1)?,
+    ];
+    let bounds = [(0.0, 1.0), (1.0, f64::INFINITY), (f64::NEG_INFINITY, f64::INFINITY)];
+    for method in [
+        Method::Independent,
+        Method::Sobol,
+        Method::SmoothedSobol,
+        Method::Lattice,
+        Method::SmoothedLattice,
+        Method::Vegas,
+    ] {
+        all.push(Integral::over(bump, &bounds)?.method(method).estimate(n, rng)?);
+    }
+    Ok(all)
+}
+
+#[test]
+fn every_level_gives_the_pinned_bits() {
+    for level in levels() {
+        FORCED_LEVEL.set(Some(level));
+        let numbers = estimates()
+            .unwrap()
+            .into_iter()
+            .flat_map(|estimate| [estimate.value(), estimate.std_error()]);
+        // Checkpoints rely on these bits: a change needs a new checkpoint version.
+        assert_eq!(numbers.map(f64::to_bits).fold(0, points::derive_key), 0, "{level:?}");
+    }
+}
