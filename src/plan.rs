@@ -3,14 +3,14 @@
 //! The answer comes from the measurement alone, on fresh points, so nothing that is learned
 //! before it can bias it.
 
-use crate::Method;
-use crate::map::VegasMap;
-use crate::points::{FillWords, derive_key};
+use crate::map::{Landmark, VegasMap};
+use crate::points::{FillWords, Sequence, derive_key};
 use crate::problem::Problem;
 use crate::report::{Summary, gain_over_independent};
 use crate::sampler::{Design, Sampler};
 use crate::simd::LANES;
-use crate::tally::Tally;
+use crate::tally::{Moments, Tally};
+use crate::{Estimate, Method};
 
 /// Below this there are too few points for a dozen replicates of eight.
 const LEAST_FOR_NETS: u64 = 100;
@@ -32,7 +32,7 @@ pub(crate) enum Stage {
     Measure,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Plan {
     /// The budget that was left when this plan was made.
@@ -47,6 +47,10 @@ pub(crate) struct Plan {
     probed: Vec<f64>,
     #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
     pub map_edges: Vec<f64>,
+    pub landmarks: Vec<Landmark>,
+    /// The value and the error of each output in the first pilot, which is that of the map.
+    #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
+    reference: Vec<f64>,
     /// Each finished pilot's loss.
     #[cfg_attr(feature = "serde", serde(with = "crate::bits"))]
     losses: Vec<f64>,
@@ -63,15 +67,13 @@ impl Plan {
 
     fn after(spent: u64, budget: u64, horizon: u64) -> Self {
         let available = budget - spent;
-        let (probed, map_edges, losses) = Default::default();
+
         Self {
             available,
             horizon: horizon.min(available),
             spent,
             stages_done: 0,
-            probed,
-            map_edges,
-            losses,
+            ..Self::default()
         }
     }
 
@@ -97,9 +99,9 @@ impl Plan {
             (Some(Vegas), _) => &[Vegas],
             (Some(SmoothedLattice), _) | (None, 1) => &[SmoothedLattice],
             _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
-            (None, ..=5) => &[Sobol, Lattice, SmoothedSobol, SmoothedLattice, Vegas],
-            (None, ..=128) => &[Sobol, Lattice, Vegas],
-            (None, _) => &[Sobol, Vegas],
+            (None, ..=5) => &[Vegas, Sobol, Lattice, SmoothedSobol, SmoothedLattice],
+            (None, ..=128) => &[Vegas, Sobol, Lattice],
+            (None, _) => &[Vegas, Sobol],
         }
     }
 
@@ -108,7 +110,7 @@ impl Plan {
         let (rounds, least) = match self.candidates(problem) {
             _ if problem.map.is_some() => return (0, 0),
             [Method::Vegas] => (12, 0),
-            [.., Method::Vegas] => (6, if self.horizon < 2 * LEAST_FOR_PILOTS { 128 } else { 256 }),
+            [Method::Vegas, ..] => (6, if self.horizon < 2 * LEAST_FOR_PILOTS { 128 } else { 256 }),
             _ => return (0, 0),
         };
         // A round's scores are held in memory. More axes need more of them to learn from.
@@ -238,19 +240,38 @@ impl Plan {
     pub(crate) fn learn_from_pilot(&mut self, design: &Design, pilot: Option<(&Summary, &Tally)>) {
         let points = design.points as f64;
         let growth = libm::log(self.available as f64 / 16.0 / points) / libm::log(points);
-        let loss = |(summary, tally): (&Summary, &Tally)| {
-            let each = summary.estimates.iter().zip(&tally.outputs).map(|(estimate, moments)| {
-                // A pilot that misses a peak reports a small error for the wrong reason.
-                let is_lost = estimate.std_error() >= estimate.value().abs() / 5.0;
-                let doubt = estimate.caveat().map_or(0.0, |_| if is_lost { 1e4 } else { 0.5 });
-                // What a net has gained on independent points shows its rate of convergence.
-                let gain = libm::log(gain_over_independent(moments, tally.count));
-                libm::log(estimate.std_error().max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain
-                    + doubt
-            });
-            each.sum::<f64>() / summary.estimates.len() as f64
+        let Some((summary, tally)) = pilot else { return self.losses.push(f64::INFINITY) };
+        let is_vegas = design.method == Method::Vegas;
+        if is_vegas {
+            self.landmarks = Vec::new();
+            self.reference = summary
+                .estimates
+                .iter()
+                .flat_map(|estimate| [estimate.value(), estimate.std_error()])
+                .collect();
+        }
+        // A pilot that misses a peak reports a small error for the wrong reason. It gives itself
+        // away by a caveat, or by falling short of the map's pilot, which knows where to look.
+        let loss = |(output, (estimate, moments)): (usize, (&Estimate, &Moments))| {
+            let (value, error) = (estimate.value(), estimate.std_error());
+            let doubt = match (estimate.caveat(), error >= value.abs() / 5.0, is_vegas) {
+                (None, ..) => 0.0,
+                (_, false, true) => 0.5,
+                (_, false, false) => 2.0,
+                (_, true, true) => 1e4,
+                (_, true, false) => 2e4,
+            };
+            if let Some(&[known, known_error]) = self.reference.as_chunks().0.get(output)
+                && (value - known).abs() > 4.0 * (error + known_error)
+            {
+                return libm::log((value - known).abs()) + doubt;
+            }
+            // What a net has gained on independent points shows its rate of convergence.
+            let gain = libm::log(gain_over_independent(moments, tally.count));
+            libm::log(error.max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain + doubt
         };
-        self.losses.push(pilot.map_or(f64::INFINITY, loss));
+        let total: f64 = summary.estimates.iter().zip(&tally.outputs).enumerate().map(loss).sum();
+        self.losses.push(total / tally.outputs.len() as f64);
     }
 
     /// Whether a run on this budget could have reached this plan.
@@ -260,6 +281,7 @@ impl Plan {
             1 => 0,
             candidates => candidates,
         };
+        let axes = problem.axes.len().min(Sequence::Sobol.axes());
         let before_pilots = probes + self.training(problem).0;
         (1..=self.available).contains(&self.horizon)
             && self.stages_done <= before_pilots + pilots
@@ -267,6 +289,8 @@ impl Plan {
             && self.probed.iter().all(|value| value.is_finite())
             && self.losses.len() == self.stages_done.saturating_sub(before_pilots)
             && self.map(problem).is_some()
+            && self.landmarks.iter().all(|landmark| landmark.is_possible(axes, outputs))
+            && [0, 2 * outputs].contains(&self.reference.len())
             && (self.spent.checked_sub(self.set_up_cost(problem)))
                 .and_then(|earlier| earlier.checked_add(self.available))
                 .is_some_and(|planned| planned <= budget)

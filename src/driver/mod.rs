@@ -12,7 +12,7 @@ pub(crate) use ledger::Ledger;
 use pace::Pace;
 pub(crate) use tolerance::Tolerance;
 
-use crate::map::{VegasMap, refined_edges, training_masses};
+use crate::map::{Round, VegasMap};
 use crate::plan::{Plan, Stage};
 use crate::points::FillWords;
 use crate::problem::Problem;
@@ -219,6 +219,9 @@ impl<'p> Driver<'p> {
                 return Ok(ControlFlow::Break(()));
             }
             let (mut plan, scores) = (self.state.plan.clone(), &self.state.ledger.pending);
+            if !scores.iter().all(|score| score.is_finite()) && self.keeps_scores() {
+                return Err(Error::Overflow);
+            }
             match self.stage {
                 Stage::Probe => plan.learn_from_probe(scores, self.sampler.outputs()),
                 Stage::Pilot(_) => {
@@ -232,7 +235,7 @@ impl<'p> Driver<'p> {
                         pilot.as_ref().map(|(summary, tally)| (summary, tally)),
                     );
                 }
-                _ => plan.map_edges = self.refined_map(shift)?,
+                _ => self.refine_map(&mut plan, shift.crew)?,
             }
             if shift.observer.is_some() {
                 self.earlier = self.running_summary().ok();
@@ -246,20 +249,16 @@ impl<'p> Driver<'p> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn refined_map(&self, shift: &mut Shift) -> Result<Vec<f64>, Error> {
+    fn refine_map(&self, plan: &mut Plan, crew: Crew) -> Result<(), Error> {
         let (scores, map) = (&self.state.ledger.pending, self.map());
-        if !scores.iter().all(|score| score.is_finite()) {
-            return Err(Error::Overflow);
-        }
-        let Some(net) = self.sampler.net() else {
-            return Ok(map.edges());
-        };
-        let masses = training_masses(scores, self.sampler.outputs());
-        let crew = if net.axes() * scores.len() > 50_000 { shift.crew } else { shift.crew.alone() };
-        let edges = crew.map(net.axes() as u64, |_, axis| {
-            Ok(refined_edges(&map, axis as usize, net, &masses))
-        })?;
-        Ok(edges.concat())
+        let Some(net) = self.sampler.net() else { return Ok(()) };
+        let round = Round::new(&map, net, scores, self.sampler.outputs());
+        let crew = if net.axes() * scores.len() > 50_000 { crew } else { crew.alone() };
+        let mut edges =
+            crew.map(net.axes() as u64, |_, axis| Ok(round.refined_edges(axis as usize)))?;
+        round.protect(&mut plan.landmarks, &mut edges);
+        plan.map_edges = edges.into_flattened();
+        Ok(())
     }
 
     fn advance_to(&mut self, goal: u64, shift: &mut Shift) -> Result<ControlFlow<()>, Error> {

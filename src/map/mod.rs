@@ -3,12 +3,15 @@
 //! Each multiplies the samples' weights by its slope, so that the mean score is unchanged.
 
 mod axis;
+mod landmarks;
 mod normal;
+mod training;
 mod vegas;
 mod volume;
 
 pub use axis::Axis;
 pub(crate) use axis::Smoothing;
+pub(crate) use landmarks::Landmark;
+pub(crate) use training::Round;
 pub use vegas::VegasMap;
-pub(crate) use vegas::{refined_edges, training_masses};
 pub use volume::Volume;

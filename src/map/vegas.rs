@@ -4,10 +4,12 @@
 //! Bins are joined by a monotone cubic and not by straight lines. The weights then have no
 //! jumps, which would slow the convergence of lattice and Sobol points.
 
-use crate::points::Net;
 use crate::simd::*;
 
-const BINS: usize = 64;
+pub(super) const BINS: usize = 64;
+
+/// The lower edges of one axis's bins.
+pub(crate) type Edges = [f64; BINS];
 
 /// Where to sample an integrand, as learned by [`Integral::train`](crate::Integral::train).
 ///
@@ -39,9 +41,8 @@ impl VegasMap {
         let (axes, []) = edges.as_chunks::<BINS>() else {
             return None;
         };
-        let in_order = |edges: &[f64; BINS]| {
-            edges[0] == -1.0 && widths(edges).iter().all(|&width| width > 0.0)
-        };
+        let in_order =
+            |edges: &Edges| edges[0] == -1.0 && widths(edges).iter().all(|&width| width > 0.0);
         (axes.len() <= dimension && axes.iter().all(in_order))
             .then(|| Self { dimension, cubics: axes.iter().map(cubics).collect() })
     }
@@ -53,6 +54,20 @@ impl VegasMap {
 
     pub(crate) fn edges(&self) -> Vec<f64> {
         self.cubics.iter().flatten().map(|cubic| cubic[0]).collect()
+    }
+
+    pub(super) fn edges_of(&self, axis: usize) -> Edges {
+        match self.cubics.get(axis) {
+            Some(cubics) => cubics.map(|cubic| cubic[0]),
+            None => std::array::from_fn(|bin| 2.0 * bin as f64 / BINS as f64 - 1.0),
+        }
+    }
+
+    /// Where one coordinate lands.
+    pub(super) fn place(&self, axis: usize, coordinate: f64) -> f64 {
+        let mut lanes = [coordinate; LANES];
+        self.apply(axis, &mut lanes, &mut [0.0; LANES]);
+        lanes[0]
     }
 
     /// Maps a row of coordinates in place.
@@ -84,13 +99,13 @@ impl VegasMap {
     }
 }
 
-fn widths(edges: &[f64; BINS]) -> [f64; BINS] {
+pub(super) fn widths(edges: &Edges) -> [f64; BINS] {
     std::array::from_fn(|bin| edges.get(bin + 1).unwrap_or(&1.0) - edges[bin])
 }
 
 /// Slopes at the edges are harmonic means of the widths beside them, which keeps every cubic
 /// increasing (Fritsch and Butland).
-fn cubics(edges: &[f64; BINS]) -> [[f64; 4]; BINS] {
+fn cubics(edges: &Edges) -> [[f64; 4]; BINS] {
     let widths = widths(edges);
     // Bins that shrink this fast towards an end mark a singularity, which a slope of zero tames.
     let at_end =
@@ -104,115 +119,4 @@ fn cubics(edges: &[f64; BINS]) -> [[f64; 4]; BINS] {
         let (width, start, end) = (widths[bin], slope(bin), slope(bin + 1));
         [edges[bin], start, 3.0 * width - 2.0 * start - end, start + end - 2.0 * width]
     })
-}
-
-/// How much each training sample should attract points, and the effective number of samples.
-///
-/// The masses are the sizes of the scores, summed over outputs. Where a few would outweigh the
-/// rest, all are flattened by square roots, so that the map closes in on a narrow peak by steps
-/// and does not drop a second peak that it has only glimpsed.
-pub(crate) fn training_masses(scores: &[f64], outputs: usize) -> (Vec<f64>, f64) {
-    const LEAST_EFFECTIVE_SAMPLES: f64 = 40.0;
-    let mut masses = vec![0.0; scores.len() / outputs];
-    for output in 0..outputs {
-        let sizes = scores.iter().skip(output).step_by(outputs).map(|score| score.abs());
-        let largest = sizes.clone().fold(f64::MIN_POSITIVE, f64::max);
-        let total = sizes.clone().map(|size| size / largest).sum::<f64>().max(1.0);
-        for (mass, size) in masses.iter_mut().zip(sizes) {
-            *mass += size / largest / total;
-        }
-    }
-    let effective = |masses: &[f64]| {
-        let (sum, squares) = masses
-            .iter()
-            .fold((0.0, 0.0), |(sum, squares), mass| (sum + mass, squares + mass * mass));
-        if sum > 0.0 { sum * sum / squares } else { 0.0 }
-    };
-    let mut count = effective(&masses);
-    for _ in 0..6 {
-        if count >= LEAST_EFFECTIVE_SAMPLES {
-            break;
-        }
-        masses.iter_mut().for_each(|mass| *mass = mass.sqrt());
-        count = effective(&masses);
-    }
-    (masses, count)
-}
-
-/// New edges for one axis of `map`, from the masses of the first points of `net`.
-pub(crate) fn refined_edges(
-    map: &VegasMap,
-    axis: usize,
-    net: &Net,
-    (masses, effective_samples): &(Vec<f64>, f64),
-) -> [f64; BINS] {
-    let old = match map.cubics.get(axis) {
-        Some(cubics) => cubics.map(|cubic| cubic[0]),
-        None => std::array::from_fn(|bin| 2.0 * bin as f64 / BINS as f64 - 1.0),
-    };
-    if *effective_samples == 0.0 {
-        return old;
-    }
-    let mut shares = [0.0; BINS];
-    let mut memory = Aligned::new(2 * 512);
-    let (row, unused_weights) = memory.split_at_mut(512);
-    unused_weights.fill(0.0);
-    for (part, masses) in masses.chunks(row.len()).enumerate() {
-        let row = &mut row[..masses.len().next_multiple_of(LANES)];
-        net.fill(axis, 512 * part as u64, row, unused_weights);
-        for (coordinate, mass) in row.iter().zip(masses) {
-            // Between 2 and 4, the leading bits of a float's fraction number its bin.
-            shares[((coordinate + 3.0).to_bits() >> (52 - BINS.ilog2())) as usize % BINS] += mass;
-        }
-    }
-    let total: f64 = shares.iter().sum();
-    let shares = denoised(shares.map(|share| share / total), *effective_samples, masses.len());
-
-    // A little of the probability stays uniform, so that no region is given up for good.
-    let uniform = 0.1 / (map.dimension as f64).max(2.0);
-    let widths = widths(&old);
-    let shares: [f64; BINS] =
-        std::array::from_fn(|bin| shares[bin] * (1.0 - uniform) + uniform * widths[bin] / 2.0);
-    let (mut bin, mut below) = (0, 0.0);
-    let new = std::array::from_fn(|edge| {
-        let wanted = edge as f64 / BINS as f64;
-        while bin < BINS - 1 && below + shares[bin] < wanted {
-            (bin, below) = (bin + 1, below + shares[bin]);
-        }
-        old[bin] + widths[bin] * (wanted - below) / shares[bin]
-    });
-    // Repeated rounds could close in on a singularity until floats cannot tell the edges apart.
-    if self::widths(&new).iter().all(|&width| width > 1e-10) { new } else { old }
-}
-
-/// Blurs the bins' shares more when they rest on fewer samples, and shrinks them towards "no
-/// change" by as much as noise explains. Noise in a map adds variance on every axis.
-fn denoised(raw: [f64; BINS], effective_samples: f64, samples: usize) -> [f64; BINS] {
-    const EVEN: f64 = 1.0 / BINS as f64;
-    let mut shares = raw;
-    let passes = (1_000.0 / effective_samples.sqrt() / 4.0).clamp(1.0, 60.0) as usize;
-    for _ in 0..passes {
-        let mut padded = [shares[0]; BINS + 2];
-        padded[1..=BINS].copy_from_slice(&shares);
-        padded[BINS + 1] = shares[BINS - 1];
-        shares = std::array::from_fn(|bin| {
-            (padded[bin] + padded[bin + 2]) / 4.0 + padded[bin + 1] / 2.0
-        });
-    }
-    // Each bin gets the same number of Sobol points, so only the masses' spread is noise. The
-    // blur keeps the sum of its squared weights, about 1 / √(2π passes), of that.
-    let spread = 1.0 / effective_samples - 1.0 / samples as f64;
-    let noise = spread / (std::f64::consts::TAU * passes as f64).sqrt();
-    let signal: f64 = shares.iter().map(|share| (share - EVEN) * (share - EVEN)).sum();
-    let trust = if signal > noise { (1.0 - noise / signal).min(0.95) } else { 0.0 };
-    // A bin that stands far above the blur is a real feature, such as a singular end.
-    let clear_of_noise = 3.0 * (spread.max(0.0) * EVEN).sqrt();
-    let shares: [f64; BINS] = std::array::from_fn(|bin| {
-        let is_sharp = raw[bin] > shares[bin] + clear_of_noise
-            && raw[bin] > 1.1 * shares[bin]
-            && effective_samples > 200.0;
-        if is_sharp { raw[bin] } else { EVEN + trust * (shares[bin] - EVEN) }
-    });
-    let total: f64 = shares.iter().sum();
-    shares.map(|share| share / total)
 }

@@ -99,6 +99,12 @@ impl Net {
         self.warps.len() / self.replicates
     }
 
+    pub(crate) fn coordinate(&self, axis: usize, sample: u64) -> f64 {
+        let (mut lanes, lane) = ([0.0; LANES], sample % LANES as u64);
+        self.fill(axis, sample - lane, &mut lanes, &mut [0.0; LANES]);
+        lanes[lane as usize]
+    }
+
     /// Writes one coordinate of the samples from `first`, a multiple of eight, and multiplies
     /// their weights by the slope of the warp.
     pub(crate) fn fill(&self, axis: usize, first: u64, row: &mut [f64], weights: &mut [f64]) {

@@ -37,10 +37,10 @@ impl fmt::Display for Caveat {
 
 /// Whether one of `count` samples holds too large a `share` of their variance.
 ///
-/// From a few thousand samples up, the limit is what one of 30 hits on a rare event would hold.
-/// Below that it is what a sample nine standard deviations out would, which light tails lack.
+/// In a large run the limit is what one of 30 hits on a rare event would hold. It is higher in a
+/// small one, where even an exponential tail puts a sample ten standard deviations out.
 pub(super) fn sample_dominates(share: f64, count: f64) -> bool {
-    share > (80.0 / count).clamp(1.0 / 30.0, 0.3)
+    share > 0.3 || (share > (100.0 / count).max(1.0 / 30.0) && share * share * share * count > 1.0)
 }
 
 /// Whether the replicates' deviations from their mean are too lopsided for Student's t. This
