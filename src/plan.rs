@@ -3,7 +3,7 @@
 //! The answer comes from the measurement alone, on fresh points, so nothing that is learned
 //! before it can bias it.
 
-use crate::map::{Landmark, VegasMap};
+use crate::map::{Landmark, Smoothing, VegasMap};
 use crate::points::{FillWords, Sequence, derive_key};
 use crate::problem::Problem;
 use crate::report::{Summary, gain_over_independent};
@@ -262,7 +262,7 @@ impl Plan {
                 (_, true, false) => 2e4,
             };
             if let Some(&[known, known_error]) = self.reference.as_chunks().0.get(output)
-                && (value - known).abs() > 4.0 * (error + known_error)
+                && known.abs() - value.abs() > 4.0 * (error + known_error)
             {
                 return libm::log((value - known).abs()) + doubt;
             }
@@ -270,8 +270,10 @@ impl Plan {
             let gain = libm::log(gain_over_independent(moments, tally.count));
             libm::log(error.max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain + doubt
         };
+        // Smoothing costs a rough integrand much more than noise in a pilot can show.
+        let margin = if design.method.smoothing() == Smoothing::None { 0.0 } else { 0.4 };
         let total: f64 = summary.estimates.iter().zip(&tally.outputs).enumerate().map(loss).sum();
-        self.losses.push(total / tally.outputs.len() as f64);
+        self.losses.push(total / tally.outputs.len() as f64 + margin);
     }
 
     /// Whether a run on this budget could have reached this plan.

@@ -5,13 +5,16 @@
 //! the result is then too low, with a tiny error bar. Landmarks remember such places.
 
 use super::Round;
-use super::training::{EVEN, blurred, normalised, regridded};
-use super::vegas::{BINS, Edges};
+use super::training::{EVEN, normalised, regridded};
+use super::vegas::{BINS, Edges, widths};
 
-/// How many landmarks each round adds, and how many older ones it keeps.
+/// How many landmarks each round adds, and half of how many are kept.
 const PER_ROUND: usize = 32;
-/// A landmark is starved when a sample there would score this many times the mean.
-const STARVED: f64 = 200.0;
+/// A landmark is starved when it gets fewer points than it would with no map, and a sample there
+/// would score this many times the mean.
+const STARVED: f64 = 10.0;
+/// How far a rescue reaches on either side, since a landmark may lie on the flank of its peak.
+const NEIGHBOURHOOD: f64 = 0.2;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -56,16 +59,18 @@ impl Landmark {
 impl Round<'_> {
     /// Adds this round's landmarks, and widens the proposed `edges` where they starve any.
     pub(crate) fn protect(&self, landmarks: &mut Vec<Landmark>, edges: &mut Vec<Edges>) {
-        landmarks.sort_by_cached_key(|landmark| std::cmp::Reverse(landmark.cost(self).to_bits()));
-        landmarks.truncate(PER_ROUND);
         landmarks.extend(self.chosen_landmarks());
         let mut old: Vec<Edges> = (0..edges.len()).map(|axis| self.map.edges_of(axis)).collect();
-        for rescues_left in (0..=3).rev() {
+        landmarks.iter_mut().for_each(|landmark| landmark.follow(&old, edges));
+        // The first round saw the whole domain, so its landmarks stay. Of the rest, the neediest do.
+        if let Some(later) = landmarks.get_mut(PER_ROUND..) {
+            later.sort_by_cached_key(|landmark| std::cmp::Reverse(landmark.cost(self).to_bits()));
+        }
+        landmarks.truncate(2 * PER_ROUND);
+        for _ in 0..3 {
+            let Some(wider) = self.rescue(landmarks, edges) else { break };
+            old = std::mem::replace(edges, wider);
             landmarks.iter_mut().for_each(|landmark| landmark.follow(&old, edges));
-            match (rescues_left > 0).then(|| self.rescue(landmarks, edges)).flatten() {
-                Some(wider) => old = std::mem::replace(edges, wider),
-                None => break,
-            }
         }
     }
 
@@ -96,25 +101,35 @@ impl Round<'_> {
     fn rescue(&self, landmarks: &[Landmark], edges: &[Edges]) -> Option<Vec<Edges>> {
         let outputs = self.typical.len() as f64;
         let is_starved = |landmark: &&Landmark| {
+            let slopes = landmark
+                .place
+                .iter()
+                .zip(edges)
+                .map(|(&place, edges)| locate(edges, place).1 / (2.0 * EVEN));
             self.size(&landmark.mass) > STARVED * outputs * landmark.probability
+                && slopes.product::<f64>() > 1.0
         };
         let starved: Vec<_> = landmarks
             .iter()
             .filter(is_starved)
             .map(|landmark| (landmark, landmark.cost(self)))
             .collect();
-        // The rest of the integrand has a mean square of at least this, and seldom less than twice.
-        let rest = 2.0 * outputs * outputs;
+        // What the rest of the integrand costs: little, since a net suits what the map has flattened.
+        let rest = 0.1 * outputs * outputs;
         let unrescued = rest + starved.iter().map(|(_, cost)| cost).sum::<f64>();
-        if unrescued < 5.0 * rest {
+        if unrescued < 2.0 * rest {
             return None;
         }
         let wanted = |(axis, edges): (usize, &Edges)| {
             let mut shares = [0.0; BINS];
             for (landmark, cost) in &starved {
-                shares[locate(edges, landmark.place[axis]).0] += cost.sqrt().sqrt();
+                let (low, high) =
+                    (landmark.place[axis] - NEIGHBOURHOOD, landmark.place[axis] + NEIGHBOURHOOD);
+                for ((share, edge), width) in shares.iter_mut().zip(edges).zip(widths(edges)) {
+                    *share += cost.sqrt() * (high.min(edge + width) - low.max(*edge)).max(0.0);
+                }
             }
-            blurred(normalised(shares), 1)
+            normalised(shares)
         };
         let wanted: Vec<[f64; BINS]> = edges.iter().enumerate().map(wanted).collect();
         let mean_square = |moved: f64| {

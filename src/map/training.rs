@@ -66,7 +66,7 @@ impl<'a> Round<'a> {
             return old;
         }
         // A little of the probability stays uniform, so that no stretch is given up for good.
-        let uniform = 0.1 / (self.map.dimension() as f64).max(2.0);
+        let uniform = 0.2 / (self.map.dimension() as f64).max(2.0);
         let widths = widths(&old);
         let shares =
             with_peaks_levelled(self.denoised(self.shares(axis)), &widths, self.map.dimension());
@@ -157,7 +157,7 @@ pub(super) fn normalised(shares: [f64; BINS]) -> [f64; BINS] {
     shares.map(|share| share * scale)
 }
 
-pub(super) fn blurred(mut shares: [f64; BINS], passes: usize) -> [f64; BINS] {
+fn blurred(mut shares: [f64; BINS], passes: usize) -> [f64; BINS] {
     let mut padded = [0.0; BINS + 2];
     vectorised!(_ => for _ in 0..passes {
         (padded[0], padded[BINS + 1]) = (shares[0], shares[BINS - 1]);

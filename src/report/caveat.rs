@@ -51,5 +51,5 @@ pub(super) fn replicate_dominates(deviations: &[f64]) -> bool {
     let count = deviations.len() as f64;
     // The outlier's squared distance from the others, in their standard deviations.
     let outlier = largest * count / (count - 1.0);
-    count >= 8.0 && outlier * (count - 2.0) > 64.0 * (total - outlier)
+    count >= 12.0 && outlier * (count - 2.0) > 64.0 * (total - outlier)
 }
