@@ -122,7 +122,9 @@ fn run(
     caller: Option<FillWords>,
 ) -> Result<Summary, Error> {
     let crew = Crew { worker: Worker { score, caller }, shared: None };
-    Driver::new(problem, outputs, Settings::new("n", n, key)?, caller).run(crew, None)
+    let mut driver = Driver::new(problem, outputs, Settings::new("n", n, key)?, caller);
+    driver.is_one_shot = true;
+    driver.run(crew, None)
 }
 
 /// [`Estimator::sample`] for an estimator that scores batches of points: a run of one.

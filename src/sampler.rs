@@ -38,11 +38,10 @@ impl Design {
     /// How many samples are tallied at once. Results depend on this, and on no other division
     /// of the work.
     pub(crate) fn block_len(&self) -> u64 {
-        if self.replicates > 1 { 64 * self.replicates as u64 } else { 2_048 }
+        if self.replicates > 1 { 128 * self.replicates as u64 } else { 4_096 }
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "a run has one, and a box would slow a short run")]
 enum Points {
     Random,
     /// Axes past the net's are random.
@@ -216,7 +215,7 @@ impl<'p> Sampler<'p> {
             Some(axis)
                 if index >= net_axes && smoothing == Smoothing::None && worker.caller.is_none() =>
             {
-                axis.plain_range()
+                axis.spread
             }
             _ => None,
         };
@@ -253,7 +252,7 @@ impl<'p> Sampler<'p> {
         }
         let (batch, offset) =
             (sheet.start >> self.batch_len.ilog2(), sheet.start as usize & (self.batch_len - 1));
-        let stream = Stream { key: derive_key(self.key, batch), skip: offset / LANES };
+        let stream = Stream::new(self.key, batch, offset / LANES);
         match (worker.caller, self.problem.axes.is_empty()) {
             (None, false) => {
                 stream.fill_rows(rows, sheet.stride, sheet.padded, |row| range(first_row + row))

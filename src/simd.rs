@@ -83,7 +83,7 @@ thread_local! {
 }
 
 impl Aligned {
-    const LARGEST_KEPT: usize = 8_192;
+    const LARGEST_KEPT: usize = 16_384;
 
     pub(crate) fn new(len: usize) -> Self {
         let spare = SPARE_BUFFERS.try_with(|spare| spare.borrow_mut().pop());

@@ -30,7 +30,7 @@ pub(super) fn part(range: &Range<u64>, parts: u64, index: u64) -> Range<u64> {
         range.start
             + (u128::from(range.end - range.start) * u128::from(index) / u128::from(parts)) as u64
     };
-    at(index)..at(index + 1)
+    if parts == 1 { range.clone() } else { at(index)..at(index + 1) }
 }
 
 fn tally(sampler: &Sampler, first: u64, scores: &[f64], outermost: &[u64]) -> Result<Tally, Error> {
@@ -70,19 +70,22 @@ impl Ledger {
                 self.score_until(self.forest.end + block_len, sampler, crew)?;
                 self.tally_pending(sampler)?;
             }
-            self.tally_blocks(self.forest.end / block_len..end / block_len, sampler, crew)?;
+            self.tally_blocks(end - end % block_len, sampler, crew)?;
         }
         self.score_until(end, sampler, crew)?;
         self.tally_pending(sampler)
     }
 
-    fn tally_blocks(
+    /// Tallies the samples up to `end` and keeps no scores. If the last block is cut short, no more
+    /// can be added.
+    pub(super) fn tally_blocks(
         &mut self,
-        blocks: Range<u64>,
+        end: u64,
         sampler: &Sampler,
         crew: Crew,
     ) -> Result<(), Error> {
         let block_len = sampler.design.block_len();
+        let blocks = self.forest.end / block_len..end.div_ceil(block_len);
         let tasks = if crew.threads() > 1 {
             (TASKS_PER_THREAD * crew.threads()).min(blocks.end - blocks.start)
         } else {
@@ -91,11 +94,13 @@ impl Ledger {
         let forests = crew.map(tasks, |worker, task| {
             let blocks = part(&blocks, tasks, task);
             let mut forest = Forest::starting_at(blocks.start * block_len);
-            let (scores, mut outermost) =
-                (&mut Aligned::new(block_len as usize * sampler.outputs())[..], Vec::new());
+            let mut memory = Aligned::new(block_len as usize * sampler.outputs());
+            let mut outermost = Vec::new();
             for first in blocks.map(|block| block * block_len) {
+                let len = block_len.min(end - first);
+                let scores = &mut memory[..len as usize * sampler.outputs()];
                 outermost.clear();
-                sampler.score(worker, first..first + block_len, scores, &mut outermost)?;
+                sampler.score(worker, first..first + len, scores, &mut outermost)?;
                 forest.push(tally(sampler, first, scores, &outermost)?);
             }
             Ok(forest)

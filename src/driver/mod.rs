@@ -71,6 +71,8 @@ pub(crate) struct Driver<'p> {
     pub state: State,
     pub sampler: Sampler<'p>,
     pub stage: Stage,
+    /// Whether it runs alone to the end and is then dropped, so that no scores need be kept.
+    pub is_one_shot: bool,
     /// The best estimate from an earlier stage, to show until this one has caught up.
     earlier: Option<Summary>,
 }
@@ -105,7 +107,8 @@ impl<'p> Driver<'p> {
         );
         let next_check = tolerance::next_check(&sampler.design, 0, f64::INFINITY);
         let state = State { plan, ledger: Ledger::starting_at(0), next_check };
-        let mut driver = Self { problem, settings, state, sampler, stage, earlier: None };
+        let mut driver =
+            Self { problem, settings, state, sampler, stage, is_one_shot: false, earlier: None };
         driver.state.ledger = Ledger::starting_at(driver.samples().start);
         driver
     }
@@ -119,7 +122,7 @@ impl<'p> Driver<'p> {
             plan,
             shift.crew.worker.caller,
         );
-        *self = Self { earlier, ..next };
+        *self = Self { earlier, is_one_shot: self.is_one_shot, ..next };
     }
 
     /// The samples of this stage that fall to this shard. Every shard repeats the set-up.
@@ -275,6 +278,8 @@ impl<'p> Driver<'p> {
             }
             if self.keeps_scores() {
                 self.state.ledger.score_until(end, &self.sampler, crew)?;
+            } else if self.is_one_shot {
+                self.state.ledger.tally_blocks(end, &self.sampler, crew)?;
             } else {
                 self.state.ledger.tally_until(end, &self.sampler, crew)?;
             }

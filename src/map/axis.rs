@@ -40,6 +40,8 @@ pub struct Axis {
     kind: Kind,
     /// The lowest and highest points at which the integrand may be called.
     inner: (f64, f64),
+    /// Where to spread independent points so that they need no more mapping, if that is possible.
+    pub(crate) spread: Option<Spread>,
 }
 
 /// How far out a half-line is sampled, in units of its reach: just short of where the least gap
@@ -56,7 +58,8 @@ fn inside<T: Float + Into<f64>>(end: T, inward: T, margin: f64) -> f64 {
 }
 
 impl Axis {
-    pub(crate) const NORMAL: Self = Self { kind: Kind::Normal, inner: (f64::MIN, f64::MAX) };
+    pub(crate) const NORMAL: Self =
+        Self { kind: Kind::Normal, inner: (f64::MIN, f64::MAX), spread: None };
 
     /// The axis from `a` to `b`, for an integrand that takes a `T`. It multiplies `volume` by
     /// its signed length. `name` gives the name of the first (0) or second (1) bound.
@@ -111,7 +114,8 @@ impl Axis {
             let rule = "no number lies strictly between the two bounds";
             return Err(Error::invalid(&name(1), b.into(), rule));
         }
-        Ok(Self { kind, inner })
+        let axis = Self { kind, inner, spread: None };
+        Ok(Self { spread: axis.inner_spread(), ..axis })
     }
 
     pub(crate) fn is_infinite(&self) -> bool {
@@ -136,9 +140,8 @@ impl Axis {
         self.resolved_span(0.01)
     }
 
-    /// Where to spread independent points so that they need no clamping, if what that leaves out
-    /// is far too little for them to notice.
-    pub(crate) fn plain_range(&self) -> Option<Spread> {
+    /// The span of the outermost floats, if what it leaves out is far too little to notice.
+    fn inner_spread(&self) -> Option<Spread> {
         let (low, high) = self.resolved_span(1e-12)?.inner;
         let rounding = 4.0 * f64::EPSILON * (low.abs() + high.abs());
         let (low, width) = (low + rounding, high - low - 2.0 * rounding);

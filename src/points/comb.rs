@@ -7,12 +7,9 @@
 use super::coordinates;
 use crate::simd::*;
 
-const MOST_REPLICATES: usize = 40;
-
 /// Replicates of a shifted, evenly spaced rule, in the order of [`Net`](super::Net).
 pub(crate) struct Comb {
-    replicates: usize,
-    shifts: [u64; MOST_REPLICATES],
+    shifts: Vec<u64>,
 }
 
 /// The side that a comb covers, and the outermost points at which it may sample.
@@ -38,25 +35,25 @@ fn ramp<S: Simd>(t: f64x8<S>, stretch: f64x8<S>) -> (f64x8<S>, f64x8<S>) {
 
 impl Comb {
     pub(crate) fn new(replicates: usize, random: impl FnOnce(&mut [u64])) -> Self {
-        let mut shifts = [0; _];
-        random(&mut shifts[..replicates]);
-        Self { replicates, shifts }
+        let mut shifts = vec![0; replicates];
+        random(&mut shifts);
+        Self { shifts }
     }
 
     /// For each turn of eight points from sample `first`, a word whose top 52 bits place the turn
     /// and whose low 12 bits are its replicate's stretch.
     #[inline(always)]
     fn fill_offsets(&self, first: u64, mut words: &mut [u64]) {
-        let (turn, replicates) = (first / LANES as u64, self.replicates as u64);
+        let (turn, replicates) = (first / LANES as u64, self.shifts.len() as u64);
         let (mut round, mut shifts) =
-            (turn / replicates, &self.shifts[(turn % replicates) as usize..self.replicates]);
+            (turn / replicates, &self.shifts[(turn % replicates) as usize..]);
         while !words.is_empty() {
             let these;
             (these, words) = words.split_at_mut(shifts.len().min(words.len()));
             for (word, shift) in these.iter_mut().zip(shifts) {
                 *word = shift.wrapping_add(round.reverse_bits() & !0xfff);
             }
-            (round, shifts) = (round + 1, &self.shifts[..self.replicates]);
+            (round, shifts) = (round + 1, &self.shifts);
         }
     }
 

@@ -18,7 +18,7 @@ pub(crate) use random::{SplitMix, Stream, derive_key, fill_from_caller};
 use crate::simd::*;
 
 /// Spreads uniform numbers v from [2, 4) over the range of `scale` v + `offset`.
-#[derive(Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Spread {
     pub scale: f64,
     pub offset: f64,

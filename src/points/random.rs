@@ -111,12 +111,17 @@ impl<S: Simd> Xoshiro<S> {
 /// A place in the random numbers of one batch of samples.
 #[derive(Clone, Copy)]
 pub(crate) struct Stream {
-    pub key: u64,
+    key: u64,
     /// How many of the batch's vectors of eight samples to pass over.
-    pub skip: usize,
+    skip: usize,
 }
 
 impl Stream {
+    /// `stage_key` must come from [`derive_key`], so that it has no neighbours.
+    pub(crate) fn new(stage_key: u64, batch: u64, skip: usize) -> Self {
+        Self { key: mix(stage_key.wrapping_add(batch.wrapping_mul(GOLDEN_GAMMA))), skip }
+    }
+
     /// One word a sample, stored in the bits of a float.
     pub(crate) fn fill_words(self, out: &mut [f64]) {
         vectorised!(simd => {
@@ -139,7 +144,10 @@ impl Stream {
         spread: impl Fn(usize) -> Spread,
     ) {
         for (pair, rows) in rows.chunks_mut(2 * stride).enumerate() {
-            let stream = Self { key: derive_key(self.key, pair as u64), ..self };
+            // Each pair of rows is seeded from the next words of one SplitMix64 stream.
+            let seeded = (4 * LANES * pair) as u64;
+            let stream =
+                Self { key: self.key.wrapping_add(seeded.wrapping_mul(GOLDEN_GAMMA)), ..self };
             let (first, second) = rows.split_at_mut(stride);
             let first = vectors(&mut first[..len]);
             let spreads = (spread(2 * pair), spread(2 * pair + usize::from(!second.is_empty())));

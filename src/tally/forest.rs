@@ -26,10 +26,9 @@ impl Forest {
     pub(crate) fn push(&mut self, mut tree: Tally) {
         self.end += tree.count;
         // A tree joins an equal one before it if it is the second of an aligned pair.
-        while let Some(mut sibling) = self
-            .trees
-            .pop_if(|last| last.count == tree.count && (self.end / tree.count).is_multiple_of(2))
-        {
+        while let Some(mut sibling) = self.trees.pop_if(|last| {
+            last.count == tree.count && self.end & (1 << tree.count.trailing_zeros()) == 0
+        }) {
             sibling.absorb(&tree);
             tree = sibling;
         }
