@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::batch::Batch;
 use crate::map::{Axis, Smoothing, VegasMap};
 use crate::points::{
-    Comb, FillWords, Net, Span, SplitMix, Spread, Stream, derive_key, fill_from_caller,
+    Comb, FillWords, Net, STEP, Span, SplitMix, Spread, Stream, derive_key, fill_from_caller,
 };
 use crate::problem::Problem;
 use crate::simd::*;
@@ -62,7 +62,7 @@ pub(crate) struct Sampler<'p> {
     is_weighted: bool,
 }
 
-/// The memory of one batch. Points are made in whole vectors, of which it may use only a part.
+/// The memory of one batch. Points are made in whole steps, of which it may use only a part.
 struct Sheet<'a> {
     /// The index of the sample in the first place.
     start: u64,
@@ -140,25 +140,25 @@ impl<'p> Sampler<'p> {
         let row_count = dimension.max(1)
             + usize::from(self.problem.darts.is_some_and(|darts| darts.has_height));
         // An odd number of cache lines keeps the rows out of each other's cache sets.
-        let stride = (self.batch_len.min((samples.end - samples.start) as usize + LANES))
-            .next_multiple_of(LANES)
+        let stride = (self.batch_len.min((samples.end - samples.start) as usize + STEP))
+            .next_multiple_of(STEP)
             | LANES;
         let mut memory = Aligned::new((row_count + 1) * stride + LANES);
         let (weights, rows) = memory.split_at_mut(stride);
         // Random numbers are keyed by the batch, so their batches have fixed places.
         let is_keyed = !matches!(self.points, Points::Comb(..))
             && self.net().is_none_or(|net| net.axes() < dimension);
-        let grid = if is_keyed { self.batch_len } else { LANES } as u64;
+        let grid = if is_keyed { self.batch_len } else { STEP } as u64;
 
         let mut first = samples.start;
         while first < samples.end {
             let len =
                 (self.batch_len as u64 - (first & (grid - 1))).min(samples.end - first) as usize;
-            let skipped = (first % LANES as u64) as usize;
+            let skipped = (first % STEP as u64) as usize;
             let (start, used, padded) = (
                 first - skipped as u64,
                 skipped..skipped + len,
-                (skipped + len).next_multiple_of(LANES),
+                (skipped + len).next_multiple_of(STEP),
             );
             let weights = &mut weights[..if self.is_weighted { padded } else { 0 }];
             let placed = &mut rows[..row_count * stride];
@@ -252,7 +252,7 @@ impl<'p> Sampler<'p> {
         }
         let (batch, offset) =
             (sheet.start >> self.batch_len.ilog2(), sheet.start as usize & (self.batch_len - 1));
-        let stream = Stream::new(self.key, batch, offset / LANES);
+        let stream = Stream::new(self.key, batch, offset);
         match (worker.caller, self.problem.axes.is_empty()) {
             (None, false) => {
                 stream.fill_rows(rows, sheet.stride, sheet.padded, |row| range(first_row + row))

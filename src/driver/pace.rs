@@ -3,40 +3,39 @@
 use std::time::{Duration, Instant};
 
 /// Steps start this short, since the cost of a sample is not yet known.
-const FIRST_STEP: Duration = Duration::from_micros(30);
+const FIRST_STEP: Duration = Duration::from_micros(200);
 /// They grow to this, which bounds the wait for progress, a stop or an error.
 const LONGEST_STEP: Duration = Duration::from_millis(100);
 /// Waking other threads does not pay for less work than this.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
 
 pub(super) struct Pace {
-    started: Instant,
     last: Instant,
+    /// The time spent in steps.
+    elapsed: Duration,
     /// What one sample cost one thread in the last step.
     seconds_per_sample: f64,
 }
 
 impl Pace {
     pub(super) fn start() -> Self {
-        let now = Instant::now();
-        Self { started: now, last: now, seconds_per_sample: f64::INFINITY }
+        Self { last: Instant::now(), elapsed: Duration::ZERO, seconds_per_sample: f64::INFINITY }
     }
 
     /// How many of the `wanted` samples to compute next, and on how many of the threads.
     pub(super) fn next_step(&self, wanted: u64, threads: u64) -> (u64, u64) {
-        let elapsed = self.last - self.started;
+        let elapsed = self.elapsed;
         let duration = (8 * elapsed).clamp(FIRST_STEP, LONGEST_STEP);
         let each = ((duration.as_secs_f64() / self.seconds_per_sample) as u64).max(1);
         let shared = wanted.min(each.saturating_mul(threads));
-        if elapsed > FIRST_STEP / 2 && self.is_worth_sharing(shared) {
+        // A very short step is mostly overhead, and overrates the cost.
+        if elapsed > WORTH_SHARING / 4
+            && shared as f64 * self.seconds_per_sample > WORTH_SHARING.as_secs_f64()
+        {
             (shared, threads)
         } else {
             (wanted.min(each), 1)
         }
-    }
-
-    pub(super) fn is_worth_sharing(&self, samples: u64) -> bool {
-        samples as f64 * self.seconds_per_sample > WORTH_SHARING.as_secs_f64()
     }
 
     pub(super) fn record(&mut self, samples: u64, threads: u64) {
@@ -44,7 +43,7 @@ impl Pace {
         // A coarse clock may not have moved, which says little about the cost.
         let took = (now - self.last).max(Duration::from_nanos(50));
         self.seconds_per_sample = took.as_secs_f64() / samples.div_ceil(threads) as f64;
-        self.last = now;
+        (self.last, self.elapsed) = (now, self.elapsed + took);
     }
 
     /// Leaves the time since the last step out of the next one's cost.

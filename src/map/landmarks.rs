@@ -59,6 +59,10 @@ impl Landmark {
 impl Round<'_> {
     /// Adds this round's landmarks, and widens the proposed `edges` where they starve any.
     pub(crate) fn protect(&self, landmarks: &mut Vec<Landmark>, edges: &mut Vec<Edges>) {
+        // While the scores are this even, the map changes too little to starve anything.
+        if landmarks.is_empty() && self.is_even {
+            return;
+        }
         landmarks.extend(self.chosen_landmarks());
         let mut old: Vec<Edges> = (0..edges.len()).map(|axis| self.map.edges_of(axis)).collect();
         landmarks.iter_mut().for_each(|landmark| landmark.follow(&old, edges));

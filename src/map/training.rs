@@ -18,6 +18,8 @@ pub(crate) struct Round<'a> {
     masses: Vec<f64>,
     /// How many equal masses would be as noisy.
     effective_samples: f64,
+    /// Whether the scores vary by less than half their mean.
+    pub(super) is_even: bool,
 }
 
 fn effective_samples(masses: &[f64]) -> f64 {
@@ -34,9 +36,17 @@ impl<'a> Round<'a> {
             scores[output..].iter().step_by(outputs).map(|score| score.abs() * share).sum::<f64>()
         };
         let typical = (0..outputs).map(|output| mean_size(output).max(f64::MIN_POSITIVE)).collect();
-        let mut round =
-            Self { map, net, scores, typical, masses: Vec::new(), effective_samples: 0.0 };
+        let mut round = Self {
+            map,
+            net,
+            scores,
+            typical,
+            masses: Vec::new(),
+            effective_samples: 0.0,
+            is_even: false,
+        };
         round.masses = scores.chunks_exact(outputs).map(|sample| round.size(sample)).collect();
+        round.is_even = effective_samples(&round.masses) > 0.8 * round.masses.len() as f64;
         // Where a few masses outweigh the rest, flattening them all makes the map close in on
         // a narrow peak by steps, and not leap to the one point that glimpsed it.
         for flattenings_left in (0..=6).rev() {

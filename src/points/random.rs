@@ -72,10 +72,10 @@ struct Xoshiro<S: Simd>([u64x8<S>; 4]);
 
 impl<S: Simd> Xoshiro<S> {
     #[inline(always)]
-    fn new(simd: S, stream: Stream, skipped_steps: usize) -> Self {
+    fn new(simd: S, seed: u64, skipped_steps: usize) -> Self {
         let mut state = [0; 4 * LANES];
         for (word, index) in state.iter_mut().zip(0u64..) {
-            *word = mix(stream.key.wrapping_add(index.wrapping_mul(GOLDEN_GAMMA)));
+            *word = mix(seed.wrapping_add(index.wrapping_mul(GOLDEN_GAMMA)));
         }
         let mut generator = Self([u64x8::splat(simd, 0); 4]);
         for (vector, lanes) in generator.0.iter_mut().zip(vectors(&mut state)) {
@@ -108,24 +108,39 @@ impl<S: Simd> Xoshiro<S> {
     }
 }
 
+/// Random coordinates are made this many samples at a time.
+pub(crate) const STEP: usize = 2 * LANES;
+
 /// A place in the random numbers of one batch of samples.
 #[derive(Clone, Copy)]
 pub(crate) struct Stream {
     key: u64,
-    /// How many of the batch's vectors of eight samples to pass over.
+    /// How many of the batch's steps to pass over.
     skip: usize,
+}
+
+fn steps(row: &mut [f64]) -> &mut [[[f64; LANES]; 2]] {
+    vectors(row).as_chunks_mut().0
 }
 
 impl Stream {
     /// `stage_key` must come from [`derive_key`], so that it has no neighbours.
-    pub(crate) fn new(stage_key: u64, batch: u64, skip: usize) -> Self {
-        Self { key: mix(stage_key.wrapping_add(batch.wrapping_mul(GOLDEN_GAMMA))), skip }
+    pub(crate) fn new(stage_key: u64, batch: u64, skipped_samples: usize) -> Self {
+        Self {
+            key: mix(stage_key.wrapping_add(batch.wrapping_mul(GOLDEN_GAMMA))),
+            skip: skipped_samples / STEP,
+        }
+    }
+
+    /// The seed of one of the batch's generators. They take turns at one SplitMix64 stream.
+    fn seed(self, generator: usize) -> u64 {
+        self.key.wrapping_add(GOLDEN_GAMMA.wrapping_mul((4 * LANES * generator) as u64))
     }
 
     /// One word a sample, stored in the bits of a float.
     pub(crate) fn fill_words(self, out: &mut [f64]) {
         vectorised!(simd => {
-            let mut generator = Xoshiro::new(simd, self, self.skip);
+            let mut generator = Xoshiro::new(simd, self.seed(0), 2 * self.skip);
             for lanes in vectors(out) {
                 generator.next().bitcast::<f64x8<_>>().store_array(lanes);
             }
@@ -143,50 +158,43 @@ impl Stream {
         len: usize,
         spread: impl Fn(usize) -> Spread,
     ) {
-        for (pair, rows) in rows.chunks_mut(2 * stride).enumerate() {
-            // Each pair of rows is seeded from the next words of one SplitMix64 stream.
-            let seeded = (4 * LANES * pair) as u64;
-            let stream =
-                Self { key: self.key.wrapping_add(seeded.wrapping_mul(GOLDEN_GAMMA)), ..self };
-            let (first, second) = rows.split_at_mut(stride);
-            let first = vectors(&mut first[..len]);
-            let spreads = (spread(2 * pair), spread(2 * pair + usize::from(!second.is_empty())));
-            if second.is_empty() {
-                stream.fill_lone_row(first, spreads.0);
-            } else {
-                stream.fill_two_rows(first, vectors(second), spreads);
+        for (rows, row) in rows.chunks_mut(2 * stride).zip((0..).step_by(2)) {
+            match rows.split_at_mut(stride) {
+                (only, []) => self.fill_lone_row(row, &mut only[..len], spread(row)),
+                (first, second) => self.fill_two_rows(
+                    row,
+                    &mut first[..len],
+                    second,
+                    (spread(row), spread(row + 1)),
+                ),
             }
         }
     }
 
+    /// Two generators take turns, so that neither waits on its own last step.
     fn fill_two_rows(
         self,
-        first: &mut [[f64; LANES]],
-        second: &mut [[f64; LANES]],
+        row: usize,
+        first: &mut [f64],
+        second: &mut [f64],
         spreads: (Spread, Spread),
     ) {
         vectorised!(simd => {
-            let (mut generator, spreads) = (Xoshiro::new(simd, self, self.skip), spreads);
-            for (x, y) in first.iter_mut().zip(second) {
-                generator.place_pair(spreads, x, y);
+            let mut even = Xoshiro::new(simd, self.seed(row), self.skip);
+            let (mut odd, spreads) = (Xoshiro::new(simd, self.seed(row + 1), self.skip), spreads);
+            for ([x, next_x], [y, next_y]) in steps(first).iter_mut().zip(steps(second)) {
+                even.place_pair(spreads, x, y);
+                odd.place_pair(spreads, next_x, next_y);
             }
         });
     }
 
     /// With no second axis, consecutive vectors share the words.
-    fn fill_lone_row(self, row: &mut [[f64; LANES]], spread: Spread) {
-        let (odd_first, row) = row.split_at_mut(self.skip % 2);
-        let (pairs, odd_last) = row.as_chunks_mut();
+    fn fill_lone_row(self, row: usize, only: &mut [f64], spread: Spread) {
         vectorised!(simd => {
-            let (mut generator, spreads) = (Xoshiro::new(simd, self, self.skip / 2), (spread, spread));
-            if let [y] = odd_first {
-                generator.place_pair(spreads, &mut [0.0; LANES], y);
-            }
-            for [x, y] in pairs {
-                generator.place_pair(spreads, x, y);
-            }
-            if let [x] = odd_last {
-                generator.place_pair(spreads, x, &mut [0.0; LANES]);
+            let (mut generator, spreads) = (Xoshiro::new(simd, self.seed(row), self.skip), (spread, spread));
+            for [x, next_x] in steps(only) {
+                generator.place_pair(spreads, x, next_x);
             }
         });
     }
