@@ -24,6 +24,16 @@ pub struct Batch<'a> {
 pub struct FiniteWatch(u64);
 
 impl FiniteWatch {
+    pub(crate) fn over(values: &[f64]) -> Self {
+        vectorised!(_ => {
+          let mut watch = Self::default();
+          for &value in values {
+              watch.see(value);
+          }
+          watch
+        })
+    }
+
     /// Only an exponent of all ones carries into the sign bit.
     #[inline(always)]
     pub(crate) fn see(&mut self, value: f64) {

@@ -116,10 +116,7 @@ fn score_each<Y: Output>(
     let (weights, mut centre) =
         (if is_weighted { &weights[..scores.len()] } else { weights }, Y::NAN);
     centre.scores().copy_from_slice(centres);
-    #[expect(
-        clippy::needless_range_loop,
-        reason = "an index lets the compiler drop every bounds check"
-    )]
+    // An index lets the compiler drop every bounds check.
     for sample in 0..scores.len() {
         let mut score = value(sample);
         for (score, centre) in score.scores().iter_mut().zip(centre.scores()) {

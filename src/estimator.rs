@@ -6,7 +6,7 @@ use rand::Rng;
 
 use crate::batch::{Batch, FiniteWatch};
 use crate::driver::{Crew, Driver, Settings};
-use crate::points::{CallerRng, FillWords, SplitMix};
+use crate::points::{CallerRng, FillWords, WyRand};
 use crate::problem::{OWN_DRAWS, Problem};
 use crate::report::Summary;
 use crate::sampler::{Score, Worker};
@@ -95,7 +95,7 @@ pub trait Estimator<Y: Output = f64> {
         score_draws(
             batch,
             #[inline(always)]
-            |word| self.checked_sample(&mut SplitMix::new(word)),
+            |word| self.checked_sample(&mut WyRand::new(word)),
         )
     }
 }
@@ -105,12 +105,11 @@ fn score_draws<Y: Output>(
     batch: &mut Batch<'_>,
     mut draw: impl FnMut(u64) -> Result<Y, Error>,
 ) -> Result<(), Error> {
-    let (words, mut watch) = (batch.row(0), FiniteWatch::default());
+    let words = batch.row(0);
     for (score, word) in Y::from_scores(batch.scores).iter_mut().zip(words) {
         *score = draw(word.to_bits())?;
-        score.scores().iter().for_each(|&value| watch.see(value));
     }
-    batch.check(watch)
+    batch.check(FiniteWatch::over(batch.scores))
 }
 
 fn run(

@@ -22,6 +22,12 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+#[doc = include_str!("../docs/guide.md")]
+#[cfg_attr(all(feature = "rayon", feature = "serde"), doc = include_str!("../docs/long-runs.md"))]
+struct Manual;
+
 mod batch;
 #[cfg(feature = "serde")]
 mod bits;

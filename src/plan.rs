@@ -80,7 +80,7 @@ impl Plan {
     /// A fresh start with a larger set-up, if `measured` samples have outgrown this one's.
     pub(crate) fn outgrown(&self, problem: &Problem, budget: u64, measured: u64) -> Option<Self> {
         let (spent, horizon) = (self.spent + measured, self.horizon.saturating_mul(16));
-        (self.training(problem).0 > 0
+        (self.training(problem).1 > 0
             && self.horizon < FARTHEST_HORIZON
             && measured >= 2 * self.horizon
             && budget - spent >= horizon)
@@ -116,7 +116,9 @@ impl Plan {
         // A round's scores are held in memory. More axes need more of them to learn from.
         let most = 8_192 * floor_power_of_two(problem.axes.len() as u64 / 8).min(4);
         let len = floor_power_of_two(self.horizon / 64).clamp(least, most);
-        (if len < 32 { 0 } else { rounds }, len)
+        // With fewer points than axes, some axes of a net are copies of others, and mislead the map.
+        let axes = problem.axes.len().min(Sequence::Sobol.axes()) as u64;
+        (if len < axes.max(32) { 0 } else { rounds }, len)
     }
 
     fn probes(&self, problem: &Problem) -> bool {
@@ -197,7 +199,7 @@ impl Plan {
     }
 
     /// The map trained so far.
-    pub(crate) fn map(&self, problem: &Problem) -> Option<VegasMap> {
+    fn map(&self, problem: &Problem) -> Option<VegasMap> {
         problem.map.clone().or_else(|| VegasMap::from_edges(problem.axes.len(), &self.map_edges))
     }
 
@@ -237,7 +239,7 @@ impl Plan {
     }
 
     /// Records the logarithm of the error that a method promises at the full budget.
-    pub(crate) fn learn_from_pilot(&mut self, design: &Design, pilot: Option<(&Summary, &Tally)>) {
+    pub(crate) fn learn_from_pilot(&mut self, design: &Design, pilot: Option<(Summary, Tally)>) {
         let points = design.points as f64;
         let growth = libm::log(self.available as f64 / 16.0 / points) / libm::log(points);
         let Some((summary, tally)) = pilot else { return self.losses.push(f64::INFINITY) };

@@ -7,6 +7,9 @@ use rand_pcg::Pcg64;
 use crate::simd::FORCED_LEVEL;
 use crate::*;
 
+/// A hash of every result below. Checkpoints rely on these bits, so a change needs a new version.
+const PINNED: u64 = 7_451_375_668_167_554_645;
+
 fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
@@ -57,7 +60,7 @@ fn every_level_gives_the_pinned_bits() {
             .unwrap()
             .into_iter()
             .flat_map(|estimate| [estimate.value(), estimate.std_error()]);
-        // Checkpoints rely on these bits: a change needs a new checkpoint version.
-        assert_eq!(numbers.map(f64::to_bits).fold(0, points::derive_key), 0, "{level:?}");
+
+        assert_eq!(numbers.map(f64::to_bits).fold(0, points::derive_key), PINNED, "{level:?}");
     }
 }

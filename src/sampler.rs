@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::batch::Batch;
 use crate::map::{Axis, Smoothing, VegasMap};
 use crate::points::{
-    Comb, FillWords, Net, STEP, Span, SplitMix, Spread, Stream, derive_key, fill_from_caller,
+    Comb, FillWords, Net, STEP, Span, Spread, Stream, WyRand, derive_key, fill_from_caller,
 };
 use crate::problem::Problem;
 use crate::simd::*;
@@ -54,7 +54,7 @@ pub(crate) struct Sampler<'p> {
     pub design: Design,
     key: u64,
     points: Points,
-    map: Option<VegasMap>,
+    pub map: Option<VegasMap>,
     /// For each output, a typical value that is subtracted before weighting and added back at
     /// the end. Weights then add no noise to a large constant part of the integrand.
     pub centres: Vec<f64>,
@@ -87,7 +87,7 @@ impl<'p> Sampler<'p> {
         let random = |axis: usize, words: &mut [u64]| match caller {
             Some(fill) => fill(words),
             None => {
-                let mut generator = SplitMix::new(derive_key(!key, axis as u64));
+                let mut generator = WyRand::new(derive_key(!key, axis as u64));
                 words.fill_with(|| generator.word());
             }
         };

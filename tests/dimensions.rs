@@ -102,7 +102,8 @@ fn budgets_are_kept_with_training_included() {
 
 #[test]
 fn training_survives_flat_sparse_and_extreme_integrands() {
-    let cases: [(fn([f64; 3]) -> f64, f64); 5] = [
+    type Function = fn([f64; 3]) -> f64;
+    let cases: [(Function, f64); 5] = [
         (|[x, y, _]| if x < 0.1 && y < 0.3 { 1.0 } else { 0.0 }, 0.03),
         (|_| 2.5, 2.5),
         (|[x, y, z]| 1e200 * x * y * z, 1.25e199),
@@ -110,7 +111,7 @@ fn training_survives_flat_sparse_and_extreme_integrands() {
         (|[x, y, z]| 1e9 + x * y * z, 1e9 + 0.125),
     ];
     for method in [None, Some(Method::Vegas)] {
-        let run = |f: fn([f64; 3]) -> f64| {
+        let run = |f: Function| {
             let integral = method
                 .into_iter()
                 .fold(Integral::over(f, [(0.0, 1.0); 3]).unwrap(), Integral::method);

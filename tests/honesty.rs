@@ -162,7 +162,8 @@ fn independent_intervals_are_students_t() {
 
 #[test]
 fn expectations_cover_for_every_kind_of_distribution() {
-    let runs: [(&dyn Fn(u64) -> Result<Estimate, Error>, f64); 5] = [
+    type Seeded<'a> = &'a dyn Fn(u64) -> Result<Estimate, Error>;
+    let runs: [(Seeded, f64); 5] = [
         (
             &|seed| expectation(|k: f64| k * k, Poisson::new(3.0).unwrap(), 3_000, &mut rng(seed)),
             12.0,

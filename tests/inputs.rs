@@ -160,7 +160,8 @@ fn every_scale_gets_its_value_and_error_bar() {
         690f64.exp() / 690.0,
         690f64.exp() * (1.0 / 1_380f64 - 690f64.powi(-2)).sqrt(),
     );
-    let cases: [(fn(f64) -> f64, f64, f64); 5] = [
+    type Function = fn(f64) -> f64;
+    let cases: [(Function, f64, f64); 5] = [
         (|x| 1e200 * x, 0.5e200, 1e200 * spread),
         (|x| 1e-200 * x, 0.5e-200, 1e-200 * spread),
         (|x| 1e9 + x, 1e9 + 0.5, spread),

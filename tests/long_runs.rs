@@ -36,7 +36,7 @@ macro_rules! for_each_estimator {
         $check(&Draws, std::f64::consts::E);
         $check(&Expectation::new(|x: f64| x * x, rand_distr::StandardNormal), 1.0);
         $check(&Integral::new(|x| (x - 0.3).abs().sqrt(), 0.3, 1.3).unwrap(), 2.0 / 3.0);
-        $check(&Integral::new_f32(|x| 1.0 / x.sqrt().sqrt(), 0.0, 1.0).unwrap(), 4.0 / 3.0);
+        $check(&Integral::new_f32(|x| (4.0 * x).floor(), 0.0, 1.0).unwrap(), 1.5);
         $check(
             &Integral::over(|x| x[0] * x[129], vec![(0.0, 1.0); 130])
                 .unwrap()

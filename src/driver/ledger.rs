@@ -61,18 +61,16 @@ impl Ledger {
         crew: Crew,
     ) -> Result<(), Error> {
         let block_len = sampler.design.block_len();
-        let least_blocks = if crew.threads() > 1 { 8 * crew.threads() } else { 1 };
-        if (end / block_len)
-            .saturating_sub(self.forest.end / block_len + u64::from(!self.pending.is_empty()))
-            >= least_blocks
-        {
-            if !self.pending.is_empty() {
-                self.score_until(self.forest.end + block_len, sampler, crew)?;
-                self.tally_pending(sampler)?;
-            }
+        let first_whole = self.position(sampler.outputs()).next_multiple_of(block_len);
+        let blocks_each = end.saturating_sub(first_whole) / block_len / crew.threads();
+        // Beside many whole blocks, the odd samples at either end are not worth sharing.
+        let odd_crew = if blocks_each >= 64 { crew.alone() } else { crew };
+        if blocks_each >= if crew.threads() > 1 { 8 } else { 1 } {
+            self.score_until(first_whole, sampler, odd_crew)?;
+            self.tally_pending(sampler)?;
             self.tally_blocks(end - end % block_len, sampler, crew)?;
         }
-        self.score_until(end, sampler, crew)?;
+        self.score_until(end, sampler, odd_crew)?;
         self.tally_pending(sampler)
     }
 

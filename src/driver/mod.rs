@@ -163,14 +163,8 @@ impl<'p> Driver<'p> {
         if !self.problem.volume.is_zero() {
             let _ = self.set_up(&mut Shift { crew, observer: None, pace: None })?;
         }
-        Ok(self.map())
-    }
-
-    fn map(&self) -> VegasMap {
-        self.state
-            .plan
-            .map(self.problem)
-            .unwrap_or_else(|| VegasMap::identity(self.problem.axes.len()))
+        let untrained = || VegasMap::identity(self.problem.axes.len());
+        Ok(self.sampler.map.unwrap_or_else(untrained))
     }
 
     fn measure(&mut self, shift: &mut Shift) -> Result<Summary, Error> {
@@ -221,27 +215,18 @@ impl<'p> Driver<'p> {
             if self.advance_to(len, shift)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
-            let (mut plan, scores) = (self.state.plan.clone(), &self.state.ledger.pending);
-            if !scores.iter().all(|score| score.is_finite()) && self.keeps_scores() {
+            let scores = &self.state.ledger.pending;
+            if self.keeps_scores() && !scores.iter().all(|score| score.is_finite()) {
                 return Err(Error::Overflow);
-            }
-            match self.stage {
-                Stage::Probe => plan.learn_from_probe(scores, self.sampler.outputs()),
-                Stage::Pilot(_) => {
-                    // A method whose weights overflow merely loses.
-                    let pilot = self
-                        .summary()
-                        .ok()
-                        .zip(self.state.ledger.total(&self.sampler).ok().flatten());
-                    plan.learn_from_pilot(
-                        &self.sampler.design,
-                        pilot.as_ref().map(|(summary, tally)| (summary, tally)),
-                    );
-                }
-                _ => self.refine_map(&mut plan, shift.crew)?,
             }
             if shift.observer.is_some() {
                 self.earlier = self.running_summary().ok();
+            }
+            let mut plan = std::mem::take(&mut self.state.plan);
+            match self.stage {
+                Stage::Probe => plan.learn_from_probe(scores, self.sampler.outputs()),
+                Stage::Pilot(_) => plan.learn_from_pilot(&self.sampler.design, self.pilot()),
+                _ => self.refine_map(&mut plan, shift.crew)?,
             }
             plan.finish_stage(len);
             self.restart(plan, shift);
@@ -252,10 +237,16 @@ impl<'p> Driver<'p> {
         Ok(ControlFlow::Continue(()))
     }
 
+    /// What a pilot found, unless its weights overflowed, which merely makes it lose.
+    fn pilot(&self) -> Option<(Summary, Tally)> {
+        let tally = self.state.ledger.total(&self.sampler).ok()??;
+        Some((self.summarise(&tally).ok()?, tally))
+    }
+
     fn refine_map(&self, plan: &mut Plan, crew: Crew) -> Result<(), Error> {
-        let (scores, map) = (&self.state.ledger.pending, self.map());
-        let Some(net) = self.sampler.net() else { return Ok(()) };
-        let round = Round::new(&map, net, scores, self.sampler.outputs());
+        let (Some(map), Some(net)) = (&self.sampler.map, self.sampler.net()) else { return Ok(()) };
+        let scores = &self.state.ledger.pending;
+        let round = Round::new(map, net, scores, self.sampler.outputs());
         let crew = if net.axes() * scores.len() > 50_000 { crew } else { crew.alone() };
         let mut edges =
             crew.map(net.axes() as u64, |_, axis| Ok(round.refined_edges(axis as usize)))?;
@@ -297,15 +288,18 @@ impl<'p> Driver<'p> {
         Ok(ControlFlow::Continue(()))
     }
 
+    fn summarise(&self, tally: &Tally) -> Result<Summary, Error> {
+        Summary::new(self.problem, self.sampler.design.method, &self.sampler.centres, tally)
+    }
+
     /// The estimate from this stage's samples.
     fn summary(&self) -> Result<Summary, Error> {
         let (design, ledger) = (&self.sampler.design, &self.state.ledger);
-        let summarise =
-            |tally: &Tally| Summary::new(self.problem, design.method, &self.sampler.centres, tally);
+
         let Some(total) = ledger.total(&self.sampler)? else {
             return Ok(Summary::without_samples(self.sampler.outputs(), f64::INFINITY));
         };
-        let summary = summarise(&total)?;
+        let summary = self.summarise(&total)?;
         // Between powers of two, a net can be far less accurate than it was at the last one.
         match ledger
             .forest
@@ -313,7 +307,8 @@ impl<'p> Driver<'p> {
             .first()
             .filter(|tree| design.replicates > 1 && tree.count < total.count)
         {
-            Some(tree) => summarise(tree)
+            Some(tree) => self
+                .summarise(tree)
                 .map(|whole| if whole.error_relative_to(&summary) < 1.0 { whole } else { summary }),
             None => Ok(summary),
         }

@@ -5,7 +5,7 @@ use std::convert::Infallible;
 use rand::rand_core::utils::fill_bytes_via_next_word;
 use rand::{Rng, TryRng};
 
-use super::SplitMix;
+use super::WyRand;
 
 /// Fills a slice with words from the caller's generator.
 pub(crate) type FillWords<'a> = &'a dyn Fn(&mut [u64]);
@@ -19,7 +19,7 @@ pub(crate) struct CallerRng<'r, R: ?Sized> {
     rng: &'r mut R,
     last: u64,
     repeats: u32,
-    escape: Option<SplitMix>,
+    escape: Option<WyRand>,
 }
 
 impl<'r, R: Rng + ?Sized> CallerRng<'r, R> {
@@ -54,7 +54,7 @@ impl<'r, R: Rng + ?Sized> CallerRng<'r, R> {
         if self.repeats < STUCK_AFTER {
             return word;
         }
-        self.escape.get_or_insert(SplitMix::new(word)).word()
+        self.escape.get_or_insert(WyRand::new(word)).word()
     }
 }
 

@@ -13,7 +13,7 @@ mod sobol_table;
 pub(crate) use caller::{CallerRng, FillWords};
 pub(crate) use comb::{Comb, Span};
 pub(crate) use net::{Net, Sequence};
-pub(crate) use random::{STEP, SplitMix, Stream, derive_key, fill_from_caller};
+pub(crate) use random::{STEP, Stream, WyRand, derive_key, fill_from_caller};
 
 use crate::simd::*;
 

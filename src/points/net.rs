@@ -150,13 +150,13 @@ mod tests {
     use ::sobol::Sobol;
     use ::sobol::params::JoeKuoD6;
 
-    use super::super::SplitMix;
+    use super::super::WyRand;
     use super::*;
 
     /// One replicate's coordinates in [0, 1), from sample `first`.
     fn row(sequence: Sequence, axis: usize, first: u64, len: usize) -> Vec<f64> {
         let random = |axis: usize, words: &mut [u64]| {
-            let mut generator = SplitMix::new(axis as u64 + 1);
+            let mut generator = WyRand::new(axis as u64 + 1);
             words.fill_with(|| generator.word().rotate_left(7));
         };
         let net = Net::new(sequence, axis + 1, 1, first + len as u64, 0.0, random);

@@ -24,15 +24,15 @@ pub(crate) fn derive_key(key: u64, label: u64) -> u64 {
     mix(mix(key ^ GOLDEN_GAMMA).wrapping_add(label.wrapping_mul(GOLDEN_GAMMA)))
 }
 
-/// A scalar generator that returns one random word, then SplitMix64's stream from that word.
+/// A scalar generator that returns one random word, then wyrand's stream from that word.
 ///
 /// Starting one costs nothing, so each sample of a user's estimator gets its own.
-pub(crate) struct SplitMix {
+pub(crate) struct WyRand {
     next: u64,
     state: u64,
 }
 
-impl SplitMix {
+impl WyRand {
     #[inline(always)]
     pub(crate) fn new(random_word: u64) -> Self {
         Self { next: random_word, state: random_word }
@@ -40,12 +40,13 @@ impl SplitMix {
 
     #[inline(always)]
     pub(crate) fn word(&mut self) -> u64 {
-        self.state = self.state.wrapping_add(GOLDEN_GAMMA);
-        std::mem::replace(&mut self.next, mix(self.state))
+        self.state = self.state.wrapping_add(0x2d35_8dcc_aa6c_78a5);
+        let product = u128::from(self.state) * u128::from(self.state ^ 0x8bb8_4b93_962e_acc9);
+        std::mem::replace(&mut self.next, product as u64 ^ (product >> 64) as u64)
     }
 }
 
-impl TryRng for SplitMix {
+impl TryRng for WyRand {
     type Error = Infallible;
 
     #[inline(always)]

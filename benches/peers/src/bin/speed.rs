@@ -14,7 +14,11 @@ use rand_distr::{Distribution, Exp1, Poisson, StandardNormal};
 const SIZES: &[u64] = &[100, 1_000, 10_000, 1_000_000];
 
 /// The best time per sample of each of two calls, taken in turns so that noise hits both.
-fn race<A, B>(n: u64, mut first: impl FnMut(u64) -> A, mut second: impl FnMut(u64) -> B) -> [f64; 2] {
+fn race<A, B>(
+    n: u64,
+    mut first: impl FnMut(u64) -> A,
+    mut second: impl FnMut(u64) -> B,
+) -> [f64; 2] {
     fn time<T>(n: u64, call: &mut impl FnMut(u64) -> T) -> f64 {
         let (repeats, start) = ((200_000 / n).max(1), Instant::now());
         for _ in 0..repeats {
@@ -32,7 +36,12 @@ fn race<A, B>(n: u64, mut first: impl FnMut(u64) -> A, mut second: impl FnMut(u6
     best
 }
 
-fn row<A, B>(name: &str, sizes: &[u64], mut baseline: impl FnMut(u64) -> A, mut ours: impl FnMut(u64) -> Result<B, Error>) {
+fn row<A, B>(
+    name: &str,
+    sizes: &[u64],
+    mut baseline: impl FnMut(u64) -> A,
+    mut ours: impl FnMut(u64) -> Result<B, Error>,
+) {
     if std::env::args().nth(1).is_some_and(|filter| !name.contains(&filter)) {
         return;
     }
@@ -66,7 +75,9 @@ fn hand_darts(hit: impl Fn(f64, f64) -> bool) -> impl FnMut(u64) -> usize {
 
 fn one_dimension(name: &str, f: impl Fn(f64) -> f64 + Copy) {
     let (mut rng, by_hand) = (small(), || hand(move |rng| f(rng.random())));
-    row(&format!("SampleMean {name}"), SIZES, by_hand(), |n| SampleMean::new(f, 0.0, 1.0)?.estimate(n, &mut rng));
+    row(&format!("SampleMean {name}"), SIZES, by_hand(), |n| {
+        SampleMean::new(f, 0.0, 1.0)?.estimate(n, &mut rng)
+    });
     row(&format!("integrate {name}"), SIZES, by_hand(), |n| integrate(f, 0.0, 1.0, n));
     row(&format!("HitOrMiss {name}"), SIZES, hand_darts(|x, y| y < f(x)), |n| {
         HitOrMiss::new(f, 0.0, 1.0, 0.0, 1.0)?.estimate(n, &mut rng)
@@ -88,7 +99,9 @@ fn hand_box(dimension: usize, coordinate: impl Fn(&mut SmallRng) -> f64) -> impl
 fn arrays<const D: usize>() {
     let (f, bounds, mut rng) = (|x: [f64; D]| squares(&x), [(0.0, 1.0); D], small());
     let by_hand = || hand(move |rng| f(std::array::from_fn(|_| rng.random())));
-    row(&format!("array {D} SampleMean"), SIZES, by_hand(), |n| SampleMean::over(f, bounds)?.estimate(n, &mut rng));
+    row(&format!("array {D} SampleMean"), SIZES, by_hand(), |n| {
+        SampleMean::over(f, bounds)?.estimate(n, &mut rng)
+    });
     row(&format!("array {D} integrate_nd"), SIZES, by_hand(), |n| integrate_nd(f, bounds, n));
     for method in [Method::Sobol, Method::Vegas] {
         let integral = Integral::over(f, bounds).unwrap().method(method);
@@ -98,16 +111,25 @@ fn arrays<const D: usize>() {
 
 fn slices(dimension: usize) {
     let (bounds, mut rng) = (vec![(0.0, 1.0); dimension], small());
-    let (sizes, by_hand) = (&[100, 1_000, 10_000, 100_000], || hand_box(dimension, |rng| rng.random()));
-    row(&format!("slice {dimension} SampleMean"), sizes, by_hand(), |n| SampleMean::over(squares, &bounds)?.estimate(n, &mut rng));
-    row(&format!("slice {dimension} integrate_nd"), sizes, by_hand(), |n| integrate_nd(squares, &bounds, n));
+    let (sizes, by_hand) =
+        (&[100, 1_000, 10_000, 100_000], || hand_box(dimension, |rng| rng.random()));
+    row(&format!("slice {dimension} SampleMean"), sizes, by_hand(), |n| {
+        SampleMean::over(squares, &bounds)?.estimate(n, &mut rng)
+    });
+    row(&format!("slice {dimension} integrate_nd"), sizes, by_hand(), |n| {
+        integrate_nd(squares, &bounds, n)
+    });
     let normals = hand_box(dimension, |rng| rng.sample(StandardNormal));
-    row(&format!("slice {dimension} Normals"), sizes, normals, |n| integrate_nd(squares, Normals(dimension), n));
+    row(&format!("slice {dimension} Normals"), sizes, normals, |n| {
+        integrate_nd(squares, Normals(dimension), n)
+    });
 }
 
 fn distribution(name: &str, distribution: impl Distribution<f64> + Copy) {
     let (mut rng, f) = (small(), |x: f64| x * x);
-    row(&format!("expectation {name}"), SIZES, hand(|rng| f(distribution.sample(rng))), |n| expectation(f, distribution, n, &mut rng));
+    row(&format!("expectation {name}"), SIZES, hand(|rng| f(distribution.sample(rng))), |n| {
+        expectation(f, distribution, n, &mut rng)
+    });
 }
 
 struct Distance;
@@ -121,21 +143,36 @@ impl Estimator for Distance {
 fn other_ways_in() {
     let (mut rng, square) = (small(), || hand(|rng| rng.random::<f64>().powi(2)));
     let single = hand(|rng| f64::from(rng.random::<f32>().powi(2)));
-    row("f32 integrate", SIZES, single, |n| Integral::new_f32(|x| x * x, 0.0, 1.0)?.estimate(n, &mut rng));
+    row("f32 integrate", SIZES, single, |n| {
+        Integral::new_f32(|x| x * x, 0.0, 1.0)?.estimate(n, &mut rng)
+    });
     let boxed: Box<dyn Fn(f64) -> f64> = black_box(Box::new(|x| x * x));
-    row("boxed integrate", SIZES, hand(|rng| boxed(rng.random())), |n| integrate(&boxed, 0.0, 1.0, n));
-    row("own estimator", SIZES, hand(|rng| Distance.sample(rng)), |n| Distance.estimate(n, &mut rng));
-    row("direct own estimator", SIZES, hand(|rng| Distance.sample(rng)), |n| Distance.estimate_direct(n, &mut rng));
+    row("boxed integrate", SIZES, hand(|rng| boxed(rng.random())), |n| {
+        integrate(&boxed, 0.0, 1.0, n)
+    });
+    row("own estimator", SIZES, hand(|rng| Distance.sample(rng)), |n| {
+        Distance.estimate(n, &mut rng)
+    });
+    row("direct own estimator", SIZES, hand(|rng| Distance.sample(rng)), |n| {
+        Distance.estimate_direct(n, &mut rng)
+    });
     row("direct x^2", SIZES, square(), |n| instances::x_squared().estimate_direct(n, &mut rng));
-    row("two outputs", SIZES, square(), |n| Integral::several(|x| [x, x * x], (0.0, 1.0))?.estimate(n, &mut rng));
+    row("two outputs", SIZES, square(), |n| {
+        Integral::several(|x| [x, x * x], (0.0, 1.0))?.estimate(n, &mut rng)
+    });
     row("huge integrate x^2", &[1_000_000_000], square(), |n| integrate(|x| x * x, 0.0, 1.0, n));
 }
 
 /// These rows compare with a plain serial run, and not with a hand-written loop.
 fn long_runs(name: &str, estimator: &(impl Estimator + Sync), large: u64) {
-    let (sizes, plain) = (&[1_000, 10_000, large / 100, large], |n| Run::new(n).seed(1).estimate(estimator));
-    row(&format!("run threads {name}"), sizes, plain, |n| Run::new(n).seed(1).par_estimate(estimator));
-    row(&format!("run tolerance {name}"), sizes, plain, |n| Run::new(n).seed(1).rel_tol(0.0).estimate(estimator));
+    let (sizes, plain) =
+        (&[1_000, 10_000, large / 100, large], |n| Run::new(n).seed(1).estimate(estimator));
+    row(&format!("run threads {name}"), sizes, plain, |n| {
+        Run::new(n).seed(1).par_estimate(estimator)
+    });
+    row(&format!("run tolerance {name}"), sizes, plain, |n| {
+        Run::new(n).seed(1).rel_tol(0.0).estimate(estimator)
+    });
     row(&format!("run progress {name}"), sizes, plain, |n| {
         Run::new(n).seed(1).start(estimator)?.run_with(|progress| {
             black_box(progress.estimate().is_ok());

@@ -50,12 +50,24 @@ fn hand_loop<const D: usize>(f: impl Fn([f64; D]) -> f64, (a, b): (f64, f64), se
 /// `peers.py` prints a line a seed: value, half-width, evaluations and seconds.
 fn python(peer: &str, case: &str, exact: f64) -> Figures {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/peers.py");
-    let output = Command::new("python3").args([script, peer, case, &N.to_string(), &SEEDS.to_string()]).output().unwrap();
+    let output = Command::new("python3")
+        .args([script, peer, case, &N.to_string(), &SEEDS.to_string()])
+        .output()
+        .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let mut figures = Figures::default();
     for line in String::from_utf8(output.stdout).unwrap().lines() {
         let row: Vec<f64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
-        figures.add(&Answer { value: row[0], half_width: row[1], evaluations: row[2] as u64, has_caveat: false }, exact, row[3]);
+        figures.add(
+            &Answer {
+                value: row[0],
+                half_width: row[1],
+                evaluations: row[2] as u64,
+                has_caveat: false,
+            },
+            exact,
+            row[3],
+        );
     }
     figures
 }
@@ -100,13 +112,19 @@ fn compare<const D: usize>(
 pub fn run() {
     println!("Cases a to g: 2^20 evaluations, {SEEDS} seeds");
     let one = f64x4::splat(1.0);
-    let distance = |x: &[f64], centre: f64| x.iter().map(|x| (x - centre) * (x - centre)).sum::<f64>();
-    let distances = |x: &[f64x4], centre: f64| x.iter().fold(f64x4::ZERO, |sum, &x| sum + (x - centre) * (x - centre));
+    let distance =
+        |x: &[f64], centre: f64| x.iter().map(|x| (x - centre) * (x - centre)).sum::<f64>();
+    let distances = |x: &[f64x4], centre: f64| {
+        x.iter().fold(f64x4::ZERO, |sum, &x| sum + (x - centre) * (x - centre))
+    };
     let peak = |x: &[f64], centre| (-100.0 * distance(x, centre)).exp();
     let peaks = |x: &[f64x4], centre| (-100.0 * distances(x, centre)).exp();
-    let peak_integral = |centre: f64| (PI.sqrt() / 20.0 * (libm::erf(10.0 * centre) + libm::erf(10.0 - 10.0 * centre))).powi(4);
+    let peak_integral = |centre: f64| {
+        (PI.sqrt() / 20.0 * (libm::erf(10.0 * centre) + libm::erf(10.0 - 10.0 * centre))).powi(4)
+    };
     let rates: [f64; 8] = std::array::from_fn(|axis| (axis + 1) as f64 / 4.0);
-    let wave = rates.iter().map(|c| 2.0 * (c / 2.0).sin() / c).product::<f64>() * (0.6 * PI + 4.5).cos();
+    let wave =
+        rates.iter().map(|c| 2.0 * (c / 2.0).sin() / c).product::<f64>() * (0.6 * PI + 4.5).cos();
     let unit = (0.0, 1.0);
 
     compare("a", unit, 1.0 / 3.0, |[x]| x * x, |[x]| x * x);
@@ -134,5 +152,11 @@ pub fn run() {
         |x| distances(&x, 0.0).cmp_lt(one) & one,
     );
     let (first, second) = (1.0 / 3.0, 2.0 / 3.0);
-    compare::<4>("g", unit, 2.0 * peak_integral(first), |x| peak(&x, first) + peak(&x, second), |x| peaks(&x, first) + peaks(&x, second));
+    compare::<4>(
+        "g",
+        unit,
+        2.0 * peak_integral(first),
+        |x| peak(&x, first) + peak(&x, second),
+        |x| peaks(&x, first) + peaks(&x, second),
+    );
 }

@@ -13,7 +13,17 @@ struct MonteFunction {
 }
 
 type Handle = *mut c_void;
-type Integrate = unsafe extern "C" fn(*const MonteFunction, *const f64, *const f64, usize, usize, Handle, Handle, *mut f64, *mut f64) -> c_int;
+type Integrate = unsafe extern "C" fn(
+    *const MonteFunction,
+    *const f64,
+    *const f64,
+    usize,
+    usize,
+    Handle,
+    Handle,
+    *mut f64,
+    *mut f64,
+) -> c_int;
 
 #[link(name = "gsl")]
 #[link(name = "gslcblas")]
@@ -26,8 +36,28 @@ unsafe extern "C" {
     fn gsl_monte_plain_free(state: Handle);
     fn gsl_monte_vegas_alloc(dim: usize) -> Handle;
     fn gsl_monte_vegas_free(state: Handle);
-    fn gsl_monte_plain_integrate(f: *const MonteFunction, low: *const f64, high: *const f64, dim: usize, calls: usize, rng: Handle, state: Handle, value: *mut f64, error: *mut f64) -> c_int;
-    fn gsl_monte_vegas_integrate(f: *const MonteFunction, low: *const f64, high: *const f64, dim: usize, calls: usize, rng: Handle, state: Handle, value: *mut f64, error: *mut f64) -> c_int;
+    fn gsl_monte_plain_integrate(
+        f: *const MonteFunction,
+        low: *const f64,
+        high: *const f64,
+        dim: usize,
+        calls: usize,
+        rng: Handle,
+        state: Handle,
+        value: *mut f64,
+        error: *mut f64,
+    ) -> c_int;
+    fn gsl_monte_vegas_integrate(
+        f: *const MonteFunction,
+        low: *const f64,
+        high: *const f64,
+        dim: usize,
+        calls: usize,
+        rng: Handle,
+        state: Handle,
+        value: *mut f64,
+        error: *mut f64,
+    ) -> c_int;
 }
 
 unsafe extern "C" fn call<F: Fn(&[f64]) -> f64>(x: *const f64, dim: usize, f: *mut c_void) -> f64 {
@@ -39,16 +69,34 @@ unsafe extern "C" fn call<F: Fn(&[f64]) -> f64>(x: *const f64, dim: usize, f: *m
 ///
 /// # Safety
 /// `state` must be a live workspace of the kind that `integrate` takes, for these bounds.
-unsafe fn run<F: Fn(&[f64]) -> f64>(f: F, bounds: &[(f64, f64)], seed: u64, calls: &[u64], integrate: Integrate, state: Handle) -> (f64, f64) {
+unsafe fn run<F: Fn(&[f64]) -> f64>(
+    f: F,
+    bounds: &[(f64, f64)],
+    seed: u64,
+    calls: &[u64],
+    integrate: Integrate,
+    state: Handle,
+) -> (f64, f64) {
     let (low, high): (Vec<f64>, Vec<f64>) = bounds.iter().copied().unzip();
-    let function = MonteFunction { f: call::<F>, dim: bounds.len(), params: (&raw const f).cast_mut().cast() };
+    let function =
+        MonteFunction { f: call::<F>, dim: bounds.len(), params: (&raw const f).cast_mut().cast() };
     let (mut value, mut error) = (0.0, 0.0);
     // SAFETY: every pointer outlives the calls.
     unsafe {
         let rng = gsl_rng_alloc(gsl_rng_default);
         gsl_rng_set(rng, seed + 1);
         for &calls in calls {
-            integrate(&function, low.as_ptr(), high.as_ptr(), bounds.len(), calls as usize, rng, state, &mut value, &mut error);
+            integrate(
+                &function,
+                low.as_ptr(),
+                high.as_ptr(),
+                bounds.len(),
+                calls as usize,
+                rng,
+                state,
+                &mut value,
+                &mut error,
+            );
         }
         gsl_rng_free(rng);
     }
@@ -76,7 +124,8 @@ pub fn vegas(f: impl Fn(&[f64]) -> f64, bounds: &[(f64, f64)], n: u64, seed: u64
     // SAFETY: as in `plain`.
     unsafe {
         let state = gsl_monte_vegas_alloc(bounds.len());
-        let (value, error) = run(counted, bounds, seed, &[n / 50, n * 9 / 50], gsl_monte_vegas_integrate, state);
+        let (value, error) =
+            run(counted, bounds, seed, &[n / 50, n * 9 / 50], gsl_monte_vegas_integrate, state);
         gsl_monte_vegas_free(state);
         Answer::normal(value, error, evaluations.get())
     }

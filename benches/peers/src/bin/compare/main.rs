@@ -32,7 +32,12 @@ impl Answer {
 impl From<Estimate> for Answer {
     fn from(estimate: Estimate) -> Self {
         let half_width = estimate.confidence_interval(0.95).unwrap().end() - estimate.value();
-        Self { value: estimate.value(), half_width, evaluations: estimate.evaluations(), has_caveat: estimate.caveat().is_some() }
+        Self {
+            value: estimate.value(),
+            half_width,
+            evaluations: estimate.evaluations(),
+            has_caveat: estimate.caveat().is_some(),
+        }
     }
 }
 
@@ -70,14 +75,16 @@ impl Figures {
     }
 
     fn against(&self, other: &Self) -> String {
-        let (error, time) = ((other.squared_errors / self.squared_errors).sqrt(), other.seconds / self.seconds);
+        let (error, time) =
+            ((other.squared_errors / self.squared_errors).sqrt(), other.seconds / self.seconds);
         format!("error {error:7.1e}x time {time:5.1}x to accuracy {:7.1e}x", self.advantage(other))
     }
 }
 
 impl fmt::Display for Figures {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (rmse, cost) = ((self.squared_errors / self.runs).sqrt(), self.seconds * 1e9 / self.evaluations);
+        let (rmse, cost) =
+            ((self.squared_errors / self.runs).sqrt(), self.seconds * 1e9 / self.evaluations);
         let (covered, caveats) = (self.covered / self.runs, self.caveats / self.runs);
         write!(out, "rmse {rmse:7.1e} {cost:6.1} ns covers {covered:.2} caveats {caveats:.2}")
     }
@@ -86,20 +93,35 @@ impl fmt::Display for Figures {
 fn run_suite() {
     const N: u64 = 1 << 18;
     const SEEDS: u64 = 30;
-    println!("The suite: 2^18 evaluations, {SEEDS} members of each family. mcquad | GSL VEGAS | ratios");
+    println!(
+        "The suite: 2^18 evaluations, {SEEDS} members of each family. mcquad | GSL VEGAS | ratios"
+    );
     let mut advantages = Vec::new();
-    for (family, dimension) in Family::ALL.into_iter().flat_map(|family| DIMENSIONS.map(|dimension| (family, dimension))) {
-        let (bounds, mut ours, mut theirs) = (vec![(0.0, 1.0); dimension], Figures::default(), Figures::default());
+    for (family, dimension) in
+        Family::ALL.into_iter().flat_map(|family| DIMENSIONS.map(|dimension| (family, dimension)))
+    {
+        let (bounds, mut ours, mut theirs) =
+            (vec![(0.0, 1.0); dimension], Figures::default(), Figures::default());
         for seed in 0..SEEDS {
-            let ((f, exact), mut rng) = (family.member(dimension, seed), SmallRng::seed_from_u64(seed));
+            let ((f, exact), mut rng) =
+                (family.member(dimension, seed), SmallRng::seed_from_u64(seed));
             ours.time(exact, || integrate_nd_with_rng(&f, &bounds, N, &mut rng).unwrap().into());
             theirs.time(exact, || gsl::vegas(&f, &bounds, N, seed));
         }
-        println!("{:14} {dimension:2} {ours} | {theirs} | {}", format!("{family:?}"), ours.against(&theirs));
+        println!(
+            "{:14} {dimension:2} {ours} | {theirs} | {}",
+            format!("{family:?}"),
+            ours.against(&theirs)
+        );
         advantages.push(ours.advantage(&theirs));
     }
-    let mean = (advantages.iter().map(|advantage| advantage.ln()).sum::<f64>() / advantages.len() as f64).exp();
-    println!("Time to accuracy: least {:.1}x, geometric mean {mean:.0}x", advantages.into_iter().fold(f64::INFINITY, f64::min));
+    let mean = (advantages.iter().map(|advantage| advantage.ln()).sum::<f64>()
+        / advantages.len() as f64)
+        .exp();
+    println!(
+        "Time to accuracy: least {:.1}x, geometric mean {mean:.0}x",
+        advantages.into_iter().fold(f64::INFINITY, f64::min)
+    );
 }
 
 fn main() {

@@ -1,0 +1,46 @@
+//! Peak memory does not grow with the budget. This is alone in its file because it counts every
+//! allocation of the process.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use mcquad::{Estimator, Integral, Run, instances};
+
+struct Counting;
+
+static LIVE: AtomicUsize = AtomicUsize::new(0);
+static PEAK: AtomicUsize = AtomicUsize::new(0);
+
+// SAFETY: both calls go straight to the system allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        PEAK.fetch_max(LIVE.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        LIVE.fetch_sub(layout.size(), Relaxed);
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+fn peak_bytes(estimator: &impl Estimator, n: u64) -> usize {
+    PEAK.store(0, Relaxed);
+    Run::new(n).seed(1).estimate(estimator).unwrap();
+    PEAK.load(Relaxed)
+}
+
+#[test]
+fn a_hundred_times_the_samples_need_no_more_memory() {
+    fn check(estimator: &impl Estimator) {
+        let (small, large) = (peak_bytes(estimator, 1_000_000), peak_bytes(estimator, 100_000_000));
+        // The allowance is for the scores of one unfinished block, and a tally for each doubling.
+        assert!(large < small + 48_000, "{small} bytes grew to {large}");
+    }
+    check(&instances::pi());
+    check(&Integral::new(|x| x * x, 0.0, 1.0).unwrap());
+    check(&Integral::over(|[x, y, z]| 1.0 / (0.01 + x * y * z), [(0.0, 1.0); 3]).unwrap());
+}
