@@ -75,8 +75,8 @@ impl<'a> Round<'a> {
         if self.effective_samples == 0.0 {
             return old;
         }
-        // A little of the probability stays uniform, so that no stretch is given up for good.
-        let uniform = 0.2 / (self.map.dimension() as f64).max(2.0);
+        // Some probability stays uniform, so that a peak that training missed can still be hit.
+        let uniform = 0.5 / (self.map.dimension() as f64).max(2.0);
         let widths = widths(&old);
         let shares =
             with_peaks_levelled(self.denoised(self.shares(axis)), &widths, self.map.dimension());
