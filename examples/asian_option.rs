@@ -37,7 +37,7 @@ fn main() -> Result<(), mcquad::Error> {
     let (run, options) = (Run::new(1 << 20).seed(1), Integral::several(payoffs, Normals(DATES))?);
     println!("exact geometric price {:.5}", exact_geometric_price());
     for options in [options.clone().method(Method::Independent), options] {
-        let [geometric, arithmetic] = &*run.estimate(&options)?;
+        let [geometric, arithmetic] = *run.estimate(&options)?;
         println!("{:?}: geometric {geometric}, arithmetic {arithmetic}", geometric.method());
         assert!(geometric.confidence_interval(0.9999)?.contains(&exact_geometric_price()));
     }

@@ -31,8 +31,8 @@ fn main() -> Result<(), mcquad::Error> {
     let shape = 1.0 + n / 2.0;
     let evidence = libm::tgamma(shape) / rate.powf(shape) / (n + 1.0).sqrt() / TAU.powf(n / 2.0);
     for (name, estimate, exact) in [
-        ("evidence", &integrals[0], evidence),
-        ("posterior mean", &integrals.ratio(1, 0)?, sum / (n + 1.0)),
+        ("evidence", integrals[0], evidence),
+        ("posterior mean", integrals.ratio(1, 0)?, sum / (n + 1.0)),
     ] {
         println!("{name}: {estimate}, exact {exact:.8e}");
         assert!(estimate.confidence_interval(0.9999)?.contains(&exact));

@@ -96,7 +96,7 @@ impl Checkpoint {
             (new, old) => new == old,
         };
         require(keeps_tolerance, || {
-            "its tolerance differs, and may only be made stricter".to_owned()
+            "a tolerance may be tightened, but not added, dropped or loosened".to_owned()
         })?;
 
         let impossible = |part: &'static str| move || format!("its {part} has impossible contents");

@@ -44,7 +44,8 @@ pub trait Domain {
 /// Holds for a [`Domain`] when `F: Fn(Self::Point<'_>) -> V`.
 ///
 /// Stated this way round, the compiler reads the bounds before it checks the integrand, and so
-/// accepts an `impl Fn` as well as a closure.
+/// accepts an `impl Fn` as well as a closure. In a function of your own that is generic over the
+/// domain, write the `Fn` bound itself.
 ///
 /// ```
 /// fn over_unit_square(f: impl Fn([f64; 2]) -> f64) -> Result<mcquad::Estimate, mcquad::Error> {

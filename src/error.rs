@@ -75,7 +75,10 @@ impl fmt::Display for Error {
                 write!(out, "{name} = {value} is invalid: {rule}")
             }
             Self::NotFinite { x, value } => {
-                write!(out, "f(x) = {value} at x = {}: the integrand must be finite", point(x))
+                write!(out, "f(x) = {value} at x = {}: the integrand must be finite", point(x))?;
+                // Past here e²ˣ overflows, which is how most formulas fail on an infinite range.
+                let is_far_out = value.is_nan() && x.iter().any(|x| x.abs() > 350.0);
+                out.write_str(if is_far_out { " (does a part of it overflow there?)" } else { "" })
             }
             Self::NotFiniteSample { index, value } => {
                 write!(out, "sample {index} scored {value}: every score must be finite")

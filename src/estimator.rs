@@ -100,6 +100,24 @@ pub trait Estimator<Y: Output = f64> {
     }
 }
 
+impl<Y: Output, E: Estimator<Y> + ?Sized> Estimator<Y> for &E {
+    fn sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Y {
+        E::sample(self, rng)
+    }
+
+    fn problem(&self) -> &Problem {
+        E::problem(self)
+    }
+
+    fn checked_sample<R: Rng + ?Sized>(&self, rng: &mut R) -> Result<Y, Error> {
+        E::checked_sample(self, rng)
+    }
+
+    fn score(&self, batch: &mut Batch<'_>) -> Result<(), Error> {
+        E::score(self, batch)
+    }
+}
+
 #[inline(always)]
 fn score_draws<Y: Output>(
     batch: &mut Batch<'_>,

@@ -16,7 +16,7 @@ pub fn pi() -> impl Estimator + Clone + Send + Sync + std::fmt::Debug {
         .expect("the square is a valid box")
 }
 
-/// ∫₀¹ x² dx = 1/3, by the sample mean. (The 0.666 that circulates counts the darts *above* the curve.)
+/// ∫₀¹ x² dx = 1/3, by the sample mean. (A result of 0.666 comes from counting the darts *above* the curve.)
 ///
 /// ```
 /// use mcquad::{Estimator, instances};

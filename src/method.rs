@@ -13,8 +13,7 @@ use crate::points::Sequence;
 /// assert_eq!(integral.estimate(10_000, &mut rand::rng())?.method(), Method::Sobol);
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
     /// Independent pseudo-random points.

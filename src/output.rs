@@ -1,5 +1,7 @@
 //! What one sample can score: a number, or several.
 
+use std::fmt::{Debug, Display};
+
 use crate::report::Summary;
 use crate::{Estimate, Estimates};
 
@@ -22,7 +24,7 @@ mod sealed {
 /// ```
 pub trait Output: sealed::Sealed + Copy {
     /// What a run returns.
-    type Estimate;
+    type Estimate: Copy + Debug + Display + PartialEq + Send + Sync;
 
     #[doc(hidden)]
     const LEN: usize;

@@ -146,9 +146,12 @@ impl Plan {
         let plain =
             |method, len| Design { method, replicates: 1, points: len, len, largest_warp: 0.0 };
         let replicated = |method, replicates: u64, points: u64, len| {
-            // A run may report before it has all its points, and the warp must work by then.
-            let earliest = points.min(self.horizon / 16).max(1);
-            let largest_warp = (32.0 / earliest as f64).min(0.125) / dimension.min(16) as f64;
+            // The warp should change the density of points by a tenth. But it adds noise on every
+            // axis, so among many it shrinks until it moves them by just a cell or so, at the
+            // earliest count at which the run may report.
+            let (axes, earliest) = (dimension as f64, points.min(self.horizon / 16).max(1) as f64);
+            let largest_warp =
+                (0.1 / axes.sqrt()).min(0.25 / axes).max((1.5 / earliest).min(0.006));
             Design { method, replicates: replicates as usize, points, len, largest_warp }
         };
         match self.stage(problem) {

@@ -6,6 +6,8 @@ use crate::{Checkpoint, Error, Estimator, Job, Output};
 
 /// A budget, with a seed and a tolerance if you want them, for any [`Estimator`].
 ///
+/// With the `rayon` feature, `par_estimate` runs it on every core.
+///
 /// The setters cannot fail. The run checks them, and gives an error for a budget of zero, a
 /// negative or NaN tolerance, or a level outside (0, 1).
 ///
@@ -47,6 +49,8 @@ impl Run {
     }
 
     /// Stops once the interval's half-width is at most this fraction of the value.
+    ///
+    /// A value of zero can only meet [`abs_tol`](Self::abs_tol).
     ///
     /// Meeting either tolerance is enough. A run never stops early while it carries a caveat or
     /// has seen only one value, so a constant integrand spends the whole budget.

@@ -8,7 +8,7 @@ use crate::simd::FORCED_LEVEL;
 use crate::*;
 
 /// A hash of every result below. Checkpoints rely on these bits, so a change needs a new version.
-const PINNED: u64 = 7_451_375_668_167_554_645;
+const PINNED: u64 = 6_748_918_410_555_087_117;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();

@@ -91,9 +91,9 @@ impl<'p> Sampler<'p> {
                 words.fill_with(|| generator.word());
             }
         };
-        // With fewer than four points on a ramp, smoothing the whole side does better.
+        // With fewer than 32 points on a ramp, smoothing the whole side does better.
         let span = match (design.method, &problem.axes[..]) {
-            (Method::SmoothedLattice, [only]) if design.points >= 32 => only.span(),
+            (Method::SmoothedLattice, [only]) if design.points >= 256 => only.span(),
             _ => None,
         };
         let points = match (span, design.method.sequence()) {

@@ -60,6 +60,29 @@ fn intervals_cover_wherever_a_step_falls() {
 }
 
 #[test]
+fn intervals_cover_on_windows_of_any_width() {
+    for (n, centre) in [(300, 0.5), (1_000, 0.43), (10_000, 0.5), (10_000, 0.43)] {
+        for width in (0..40).map(|step| 0.01 * 1.11f64.powi(step)) {
+            let window = |x: f64| f64::from(u8::from((x - centre).abs() < width / 2.0));
+            let run =
+                |seed| (integrate_with_rng(window, 0.0, 1.0, n, &mut rng(seed)).unwrap(), width);
+            assert_honest(&Score::of(100, run), &format!("a window of {width} at n = {n}"));
+        }
+    }
+}
+
+#[test]
+fn intervals_cover_on_a_strip_along_a_face() {
+    for (n, depth) in [(8_000, 0.002), (16_000, 0.002), (16_000, 0.004), (30_000, 0.002)] {
+        let f = |[x, y]: [f64; 2]| x + f64::from(u8::from(y < depth));
+        let run = |seed| {
+            (integrate_nd_with_rng(f, [(0.0, 1.0); 2], n, &mut rng(seed)).unwrap(), 0.5 + depth)
+        };
+        assert_honest(&Score::of(200, run), &format!("a strip of {depth} at n = {n}"));
+    }
+}
+
+#[test]
 fn intervals_cover_on_the_suite() {
     for (family, dimension) in Family::ALL.into_iter().flat_map(|family| [(family, 2), (family, 8)])
     {

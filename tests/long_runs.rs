@@ -303,3 +303,11 @@ mod threads {
         assert_eq!(panic.unwrap_err().downcast_ref(), Some(&"mine"));
     }
 }
+
+#[test]
+fn a_job_moves_to_another_thread_and_takes_a_borrowed_estimator() {
+    let (run, borrowed) = (Run::new(5_000).seed(1), &peak());
+    let mut job = run.start(&borrowed).unwrap();
+    let estimate = std::thread::scope(|scope| scope.spawn(move || job.run()).join().unwrap());
+    assert_eq!(estimate, run.estimate(borrowed));
+}

@@ -4,7 +4,7 @@ use crate::Error;
 use crate::batch::Batch;
 use crate::sampler::Worker;
 
-pub(crate) type SharedScore<'a> = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Sync + 'a;
+pub(crate) type SharedScore<'a> = dyn Fn(&mut Batch<'_>) -> Result<(), Error> + Send + Sync + 'a;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Crew<'a> {

@@ -105,7 +105,8 @@ impl<'p> Driver<'p> {
             plan.stage(problem),
             plan.sampler(problem, outputs, settings.budget, settings.seed, caller),
         );
-        let next_check = tolerance::next_check(&sampler.design, 0, f64::INFINITY);
+        // A measurement smaller than its set-up could miss what the set-up saw.
+        let next_check = tolerance::next_check(&sampler.design, plan.spent, f64::INFINITY);
         let state = State { plan, ledger: Ledger::starting_at(0), next_check };
         let mut driver =
             Self { problem, settings, state, sampler, stage, is_one_shot: false, earlier: None };

@@ -48,12 +48,12 @@ pub(crate) struct Net {
     bits: usize,
     /// For each axis: its first eight points, a shift for each replicate, and its directions.
     words: Vec<u64>,
-    /// For each axis and replicate: the c of the warp s + c(1 − s²).
+    /// For each axis and replicate: the a and b of the warp s + (a + bs)(1 − s²).
     ///
     /// Replicates of a net all cut a jump in the integrand at the same place within a cell. If
-    /// that is near the cell's edge they all agree, and all are wrong. The warp moves the jump
-    /// by a few cells, differently in each replicate.
-    warps: Vec<f64>,
+    /// that is near the cell's edge they all agree, and all are wrong. The warp moves each jump
+    /// differently in each replicate, and changes the distance between any two.
+    warps: Vec<[f64; 2]>,
 }
 
 impl Net {
@@ -88,8 +88,9 @@ impl Net {
                 *point = sequence.point(directions, index);
             }
             // A coordinate ignores the low 12 bits of its shift, which are thus free to use.
-            let warp =
-                |shift: &u64| (f64::from(*shift as u16 & 0xfff) / 2048.0 - 1.0) * largest_warp;
+            let from_six_bits =
+                |bits: u64| (f64::from(bits as u8 & 63) / 31.5 - 1.0) * largest_warp;
+            let warp = |&shift: &u64| [from_six_bits(shift), from_six_bits(shift >> 6)];
             warps.extend(shifts.iter().map(warp));
         }
         Self { sequence, replicates, bits, words, warps }
@@ -126,17 +127,16 @@ impl Net {
             (places, row) = row.split_at_mut(count);
             (slopes, weights) = weights.split_at_mut(count);
             let randomness = shifts[replicate..].iter().zip(&warps[replicate..]);
-            for ((place, weight), (&shift, &warp)) in places.iter_mut().zip(slopes).zip(randomness) {
+            for ((place, weight), (&shift, &[slide, squeeze])) in places.iter_mut().zip(slopes).zip(randomness) {
                 let one = splat(simd, 1.0);
                 let s = match sequence {
                     Sequence::Sobol => coordinates(points ^ shift),
                     Sequence::Lattice => coordinates(points + shift),
                     Sequence::FoldedLattice => one - coordinates(points + shift).abs() * 2.0,
                 };
-                let bend = s * warp;
-                let stretch = one - bend;
-                (s * stretch + warp).store_array(place);
-                (load(simd, weight) * (stretch - bend)).store_array(weight);
+                let (room, pull) = (one - s * s, s * squeeze + slide);
+                (s + room * pull).store_array(place);
+                (load(simd, weight) * ((room * squeeze + one) - (s + s) * pull)).store_array(weight);
             }
             (turn, replicate) = (turn + 1, 0);
         });

@@ -51,5 +51,15 @@ pub(super) fn replicate_dominates(deviations: &[f64]) -> bool {
     let count = deviations.len() as f64;
     // The outlier's squared distance from the others, in their standard deviations.
     let outlier = largest * count / (count - 1.0);
-    count >= 12.0 && outlier * (count - 2.0) > 64.0 * (total - outlier)
+    count >= 12.0 && outlier * (count - 2.0) > 64.0 * (total - outlier) && is_one_sided(deviations)
+}
+
+/// Whether the five farthest from the median lie on one side of it. Outliers on both sides, as
+/// from a fast oscillation, do Student's t no harm.
+fn is_one_sided(deviations: &[f64]) -> bool {
+    let mut sorted = deviations.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let from_median = |rank: usize| (sorted[rank] - sorted[sorted.len() / 2]).abs();
+    let last = sorted.len() - 1;
+    from_median(4) > from_median(last) || from_median(last - 4) > from_median(0)
 }

@@ -16,7 +16,7 @@ use crate::{Error, Method};
 /// assert!(estimate.to_string().contains(" ± "));
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
     pub(super) value: f64,
     pub(super) std_error: f64,

@@ -1,12 +1,14 @@
 //! The result of a run with several outputs.
 
+use std::fmt;
 use std::ops::Deref;
 
 use super::{Caveat, Estimate, Summary};
 use crate::Error;
 use crate::tally::pairs;
 
-/// One [`Estimate`] for each output, and their covariance. It dereferences to the array.
+/// One [`Estimate`] for each output, and their covariance. It dereferences to the array,
+/// so `let [a, b] = *estimates` takes it apart.
 ///
 /// ```
 /// use mcquad::{Estimator, Integral};
@@ -15,10 +17,10 @@ use crate::tally::pairs;
 /// let rod = Integral::several(|x| [x * x, x], (0.0, 1.0))?.estimate(10_000, &mut rand::rng())?;
 /// assert!((rod[1].value() - 0.5).abs() < 1e-6);
 /// assert!((rod.ratio(0, 1)?.value() - 2.0 / 3.0).abs() < 1e-6);
-/// assert!(rod.covariance()[0][1] > 0.0);
+/// assert_eq!(rod.covariance()[1][1], rod[1].std_error().powi(2));
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimates<const K: usize> {
     estimates: [Estimate; K],
     /// Unlike covariances, these cannot overflow.
@@ -31,10 +33,7 @@ impl<const K: usize> Estimates<K> {
         for ((i, j), &correlation) in pairs(K).zip(&summary.correlations) {
             (correlations[i][j], correlations[j][i]) = (correlation, correlation);
         }
-        Self {
-            estimates: std::array::from_fn(|output| summary.estimates[output].clone()),
-            correlations,
-        }
+        Self { estimates: std::array::from_fn(|output| summary.estimates[output]), correlations }
     }
 
     /// The covariance matrix of the values. Its diagonal holds the squared standard errors.
@@ -47,7 +46,8 @@ impl<const K: usize> Estimates<K> {
         })
     }
 
-    /// One output divided by another, with an error bar that allows for their covariance.
+    /// One output divided by another, with an error bar that allows for their covariance. Its
+    /// caveat comes from theirs, and cannot tell if a few samples dominate only their difference.
     ///
     /// # Errors
     /// Both must be outputs, and the denominator's value must not be zero.
@@ -75,7 +75,7 @@ impl<const K: usize> Estimates<K> {
         let is_uncertain = bottom.std_error > bottom.value.abs() / 5.0;
         let caveat =
             top.caveat.or(bottom.caveat).or(is_uncertain.then_some(Caveat::UncertainDenominator));
-        Ok(Estimate { value, std_error, caveat, ..top.clone() })
+        Ok(Estimate { value, std_error, caveat, ..*top })
     }
 }
 
@@ -84,5 +84,11 @@ impl<const K: usize> Deref for Estimates<K> {
 
     fn deref(&self) -> &[Estimate; K] {
         &self.estimates
+    }
+}
+
+impl<const K: usize> fmt::Display for Estimates<K> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "[{}]", self.map(|estimate| estimate.to_string()).join(", "))
     }
 }

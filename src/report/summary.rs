@@ -172,8 +172,8 @@ impl Summary {
         let size = scaled(mean_square.sqrt()).min(f64::MAX) * problem.epsilon
             + problem.volume.times(constant).times(problem.epsilon).rounded().abs();
         let rounding = size * (problem.axes.len().max(1) as f64).sqrt();
-        // Beyond the outermost floats lies up to a few times what was found on them.
-        let unresolved = scaled(2.0 * moments.outermost / count);
+        // Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them.
+        let unresolved = scaled(4.0 * moments.outermost / count);
         let mut std_error = libm::hypot(sampling, rounding + unresolved);
         if value != 0.0 || varies {
             std_error = std_error.max(0f64.next_up());
@@ -182,6 +182,8 @@ impl Summary {
         let farthest = (moments.max / unit - mean).max(mean - moments.min / unit);
         let is_noisy = varies && sampling > rounding;
         let share = if is_noisy { farthest * farthest / moments.squares } else { 0.0 };
+        // This much on the outermost floats takes a power of x below about −¾.
+        let is_too_steep = unresolved > 2.0 * problem.epsilon.sqrt().sqrt() * value.abs();
         let caveat = if !varies && mean == 0.0 && centre == 0.0 {
             Some(Caveat::OnlyZeros)
         } else if is_noisy
@@ -189,10 +191,7 @@ impl Summary {
                 || sampling > unresolved && replicate_dominates(&scatter.deviations))
         {
             Some(Caveat::FewSamplesDominate)
-        } else if unresolved > 2e-3 * value.abs()
-            && unresolved > sampling / 10.0
-            && unresolved > rounding * 1e3
-        {
+        } else if is_too_steep && unresolved > sampling / 10.0 && unresolved > rounding * 1e3 {
             Some(Caveat::UnresolvedBound)
         } else {
             None
