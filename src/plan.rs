@@ -273,7 +273,10 @@ impl Plan {
             }
             // What a net has gained on independent points shows its rate of convergence.
             let gain = libm::log(gain_over_independent(moments, tally.count));
-            libm::log(error.max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain + doubt
+            // On a smooth integrand, the odd Sobol scramble is far worse than the one on trial.
+            let is_scrambled = design.method.sequence() == Some(Sequence::Sobol);
+            let risk = if is_scrambled { (0.8 * (gain - 1.0)).clamp(0.0, 1.8) } else { 0.0 };
+            libm::log(error.max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain + risk + doubt
         };
         // Smoothing costs a rough integrand much more than noise in a pilot can show.
         let margin = if design.method.smoothing() == Smoothing::None { 0.0 } else { 0.4 };

@@ -12,7 +12,7 @@ use super::vegas::{BINS, Edges, widths};
 const PER_ROUND: usize = 32;
 /// A landmark is starved when it gets fewer points than it would with no map, and a sample there
 /// would score this many times the mean.
-const STARVED: f64 = 10.0;
+const STARVED: f64 = 30.0;
 /// How far a rescue reaches on either side, since a landmark may lie on the flank of its peak.
 const NEIGHBOURHOOD: f64 = 0.2;
 
