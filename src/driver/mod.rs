@@ -3,6 +3,7 @@
 mod crew;
 mod ledger;
 mod pace;
+mod set_up;
 mod tolerance;
 
 use std::ops::{ControlFlow, Range};
@@ -12,7 +13,6 @@ pub(crate) use ledger::Ledger;
 use pace::Pace;
 pub(crate) use tolerance::Tolerance;
 
-use crate::map::{Round, VegasMap};
 use crate::plan::{Plan, Stage};
 use crate::points::FillWords;
 use crate::problem::Problem;
@@ -84,13 +84,8 @@ impl<'p> Driver<'p> {
         settings: Settings,
         caller: Option<FillWords>,
     ) -> Self {
-        Self::at_stage(
-            problem,
-            outputs,
-            settings,
-            Plan::new(settings.budget, settings.tolerance.is_some()),
-            caller,
-        )
+        let plan = Plan::new(settings.budget, settings.tolerance.is_some());
+        Self::at_stage(problem, outputs, settings, plan, caller)
     }
 
     /// A driver at the start of the plan's current stage.
@@ -101,10 +96,8 @@ impl<'p> Driver<'p> {
         plan: Plan,
         caller: Option<FillWords>,
     ) -> Self {
-        let (stage, sampler) = (
-            plan.stage(problem),
-            plan.sampler(problem, outputs, settings.budget, settings.seed, caller),
-        );
+        let stage = plan.stage(problem);
+        let sampler = plan.sampler(problem, outputs, settings.budget, settings.seed, caller);
         // A measurement smaller than its set-up could miss what the set-up saw.
         let next_check = tolerance::next_check(&sampler.design, plan.spent, f64::INFINITY);
         let state = State { plan, ledger: Ledger::starting_at(0), next_check };
@@ -115,14 +108,9 @@ impl<'p> Driver<'p> {
     }
 
     fn restart(&mut self, plan: Plan, shift: &Shift) {
-        let earlier = self.earlier.take();
-        let next = Self::at_stage(
-            self.problem,
-            self.sampler.outputs(),
-            self.settings,
-            plan,
-            shift.crew.worker.caller,
-        );
+        let (earlier, caller) = (self.earlier.take(), shift.crew.worker.caller);
+        let next =
+            Self::at_stage(self.problem, self.sampler.outputs(), self.settings, plan, caller);
         *self = Self { earlier, is_one_shot: self.is_one_shot, ..next };
     }
 
@@ -157,15 +145,6 @@ impl<'p> Driver<'p> {
             return Ok(self.finished(Summary::without_samples(self.sampler.outputs(), 0.0)));
         }
         self.measure(&mut shift)
-    }
-
-    /// Runs the set-up alone, for the map that it trains.
-    pub(crate) fn train(mut self, crew: Crew) -> Result<VegasMap, Error> {
-        if !self.problem.volume.is_zero() {
-            let _ = self.set_up(&mut Shift { crew, observer: None, pace: None })?;
-        }
-        let untrained = || VegasMap::identity(self.problem.axes.len());
-        Ok(self.sampler.map.unwrap_or_else(untrained))
     }
 
     fn measure(&mut self, shift: &mut Shift) -> Result<Summary, Error> {
@@ -210,52 +189,6 @@ impl<'p> Driver<'p> {
         summary.ended(self.evaluations(), status)
     }
 
-    fn set_up(&mut self, shift: &mut Shift) -> Result<ControlFlow<()>, Error> {
-        while self.stage != Stage::Measure {
-            let len = self.sampler.design.len;
-            if self.advance_to(len, shift)?.is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-            let scores = &self.state.ledger.pending;
-            if self.keeps_scores() && !scores.iter().all(|score| score.is_finite()) {
-                return Err(Error::Overflow);
-            }
-            if shift.observer.is_some() {
-                self.earlier = self.running_summary().ok();
-            }
-            let mut plan = std::mem::take(&mut self.state.plan);
-            match self.stage {
-                Stage::Probe => plan.learn_from_probe(scores, self.sampler.outputs()),
-                Stage::Pilot(_) => plan.learn_from_pilot(&self.sampler.design, self.pilot()),
-                _ => self.refine_map(&mut plan, shift.crew)?,
-            }
-            plan.finish_stage(len);
-            self.restart(plan, shift);
-            if let Some(pace) = &mut shift.pace {
-                pace.resume();
-            }
-        }
-        Ok(ControlFlow::Continue(()))
-    }
-
-    /// What a pilot found, unless its weights overflowed, which merely makes it lose.
-    fn pilot(&self) -> Option<(Summary, Tally)> {
-        let tally = self.state.ledger.total(&self.sampler).ok()??;
-        Some((self.summarise(&tally).ok()?, tally))
-    }
-
-    fn refine_map(&self, plan: &mut Plan, crew: Crew) -> Result<(), Error> {
-        let (Some(map), Some(net)) = (&self.sampler.map, self.sampler.net()) else { return Ok(()) };
-        let scores = &self.state.ledger.pending;
-        let round = Round::new(map, net, scores, self.sampler.outputs());
-        let crew = if net.axes() * scores.len() > 50_000 { crew } else { crew.alone() };
-        let mut edges =
-            crew.map(net.axes() as u64, |_, axis| Ok(round.refined_edges(axis as usize)))?;
-        round.protect(&mut plan.landmarks, &mut edges);
-        plan.map_edges = edges.into_flattened();
-        Ok(())
-    }
-
     fn advance_to(&mut self, goal: u64, shift: &mut Shift) -> Result<ControlFlow<()>, Error> {
         while self.position() < goal {
             let (position, threads) = (self.position(), shift.crew.threads());
@@ -295,24 +228,21 @@ impl<'p> Driver<'p> {
 
     /// The estimate from this stage's samples.
     fn summary(&self) -> Result<Summary, Error> {
-        let (design, ledger) = (&self.sampler.design, &self.state.ledger);
-
+        let ledger = &self.state.ledger;
         let Some(total) = ledger.total(&self.sampler)? else {
             return Ok(Summary::without_samples(self.sampler.outputs(), f64::INFINITY));
         };
         let summary = self.summarise(&total)?;
         // Between powers of two, a net can be far less accurate than it was at the last one.
-        match ledger
-            .forest
-            .trees
-            .first()
-            .filter(|tree| design.replicates > 1 && tree.count < total.count)
+        if let Some(tree) = ledger.forest.trees.first()
+            && self.sampler.design.replicates > 1
+            && tree.count < total.count
+            && let whole = self.summarise(tree)?
+            && whole.error_relative_to(&summary) < 1.0
         {
-            Some(tree) => self
-                .summarise(tree)
-                .map(|whole| if whole.error_relative_to(&summary) < 1.0 { whole } else { summary }),
-            None => Ok(summary),
+            return Ok(whole);
         }
+        Ok(summary)
     }
 
     /// The best estimate so far.

@@ -3,14 +3,14 @@
 //! The answer comes from the measurement alone, on fresh points, so nothing that is learned
 //! before it can bias it.
 
-use crate::map::{Landmark, Smoothing, VegasMap};
+mod choice;
+
+use crate::Method;
+use crate::map::{Landmark, VegasMap};
 use crate::points::{FillWords, Sequence, derive_key};
 use crate::problem::Problem;
-use crate::report::{Summary, gain_over_independent};
 use crate::sampler::{Design, Sampler};
 use crate::simd::LANES;
-use crate::tally::{Moments, Tally};
-use crate::{Estimate, Method};
 
 /// Below this there are too few points for a dozen replicates of eight.
 const LEAST_FOR_NETS: u64 = 100;
@@ -19,7 +19,7 @@ const LEAST_FOR_PILOTS: u64 = 4_096;
 const FARTHEST_HORIZON: u64 = 1 << 21;
 /// A run with a tolerance may need only a sliver of its budget, so it plans for this at first.
 const FIRST_HORIZON: u64 = 1 << 13;
-const PILOT_REPLICATES: usize = 8;
+const PILOT_REPLICATES: u64 = 8;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) enum Stage {
@@ -67,14 +67,7 @@ impl Plan {
 
     fn after(spent: u64, budget: u64, horizon: u64) -> Self {
         let available = budget - spent;
-
-        Self {
-            available,
-            horizon: horizon.min(available),
-            spent,
-            stages_done: 0,
-            ..Self::default()
-        }
+        Self { available, horizon: horizon.min(available), spent, ..Self::default() }
     }
 
     /// A fresh start with a larger set-up, if `measured` samples have outgrown this one's.
@@ -85,24 +78,6 @@ impl Plan {
             && measured >= 2 * self.horizon
             && budget - spent >= horizon)
             .then(|| Self::after(spent, budget, horizon))
-    }
-
-    /// The methods in the running. With only one there is no pilot.
-    fn candidates(&self, problem: &Problem) -> &'static [Method] {
-        use Method::*;
-        match (problem.method, problem.axes.len()) {
-            _ if self.available < LEAST_FOR_NETS => &[Independent],
-            (Some(Independent), _) => &[Independent],
-            (Some(Sobol), _) => &[Sobol],
-            (Some(SmoothedSobol), _) => &[SmoothedSobol],
-            (Some(Lattice), _) => &[Lattice],
-            (Some(Vegas), _) => &[Vegas],
-            (Some(SmoothedLattice), _) | (None, 1) => &[SmoothedLattice],
-            _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
-            (None, ..=5) => &[Vegas, Sobol, Lattice, SmoothedSobol, SmoothedLattice],
-            (None, ..=128) => &[Vegas, Sobol, Lattice],
-            (None, _) => &[Vegas, Sobol],
-        }
     }
 
     /// The number of training rounds, and the samples in each.
@@ -162,8 +137,7 @@ impl Plan {
             Stage::Train => plain(Method::Vegas, self.training(problem).1),
             Stage::Pilot(method) => {
                 let points = floor_power_of_two(self.horizon.min(FARTHEST_HORIZON) / 512).max(16);
-                let replicates = PILOT_REPLICATES as u64;
-                replicated(method, replicates, points, replicates * points)
+                replicated(method, PILOT_REPLICATES, points, PILOT_REPLICATES * points)
             }
             Stage::Measure => {
                 let method = self.choice(problem);
@@ -193,12 +167,6 @@ impl Plan {
             earlier.finish_stage(earlier.design(problem, self.available).len);
         }
         earlier.spent
-    }
-
-    fn choice(&self, problem: &Problem) -> Method {
-        let candidates = self.candidates(problem);
-        let best = self.losses.iter().zip(candidates).min_by(|a, b| a.0.total_cmp(b.0));
-        *best.map_or(&candidates[0], |(_, method)| method)
     }
 
     /// The map trained so far.
@@ -239,49 +207,6 @@ impl Plan {
             values.sort_by(f64::total_cmp);
             self.probed.extend([0, values.len() / 2, values.len() - 1].map(|rank| values[rank]));
         }
-    }
-
-    /// Records the logarithm of the error that a method promises at the full budget.
-    pub(crate) fn learn_from_pilot(&mut self, design: &Design, pilot: Option<(Summary, Tally)>) {
-        let points = design.points as f64;
-        let growth = libm::log(self.available as f64 / 16.0 / points) / libm::log(points);
-        let Some((summary, tally)) = pilot else { return self.losses.push(f64::INFINITY) };
-        let is_vegas = design.method == Method::Vegas;
-        if is_vegas {
-            self.landmarks = Vec::new();
-            self.reference = summary
-                .estimates
-                .iter()
-                .flat_map(|estimate| [estimate.value(), estimate.std_error()])
-                .collect();
-        }
-        // A pilot that misses a peak reports a small error for the wrong reason. It gives itself
-        // away by a caveat, or by falling short of the map's pilot, which knows where to look.
-        let loss = |(output, (estimate, moments)): (usize, (&Estimate, &Moments))| {
-            let (value, error) = (estimate.value(), estimate.std_error());
-            let doubt = match (estimate.caveat(), error >= value.abs() / 5.0, is_vegas) {
-                (None, ..) => 0.0,
-                (_, false, true) => 0.5,
-                (_, false, false) => 2.0,
-                (_, true, true) => 1e4,
-                (_, true, false) => 2e4,
-            };
-            if let Some(&[known, known_error]) = self.reference.as_chunks().0.get(output)
-                && known.abs() - value.abs() > 4.0 * (error + known_error)
-            {
-                return libm::log((value - known).abs()) + doubt;
-            }
-            // What a net has gained on independent points shows its rate of convergence.
-            let gain = libm::log(gain_over_independent(moments, tally.count));
-            // On a smooth integrand, the odd Sobol scramble is far worse than the one on trial.
-            let is_scrambled = design.method.sequence() == Some(Sequence::Sobol);
-            let risk = if is_scrambled { (0.8 * (gain - 1.0)).clamp(0.0, 1.8) } else { 0.0 };
-            libm::log(error.max(f64::MIN_POSITIVE)) - growth.min(1.0) * gain + risk + doubt
-        };
-        // Smoothing costs a rough integrand much more than noise in a pilot can show.
-        let margin = if design.method.smoothing() == Smoothing::None { 0.0 } else { 0.4 };
-        let total: f64 = summary.estimates.iter().zip(&tally.outputs).enumerate().map(loss).sum();
-        self.losses.push(total / tally.outputs.len() as f64 + margin);
     }
 
     /// Whether a run on this budget could have reached this plan.
