@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Crew;
 use crate::Error;
-use crate::sampler::Sampler;
+use crate::sampler::{Sampler, Worker};
 use crate::simd::Aligned;
 use crate::tally::{Forest, Tally};
 
@@ -35,6 +35,25 @@ pub(super) fn part(range: &Range<u64>, parts: u64, index: u64) -> Range<u64> {
 
 fn tally(sampler: &Sampler, first: u64, scores: &[f64], outermost: &[u64]) -> Result<Tally, Error> {
     Tally::of(scores, sampler.outputs(), sampler.design.replicates, first, outermost)
+}
+
+/// Adds the scores of `samples`, or leaves both lists as they were.
+fn append(
+    sampler: &Sampler,
+    worker: Worker,
+    samples: Range<u64>,
+    scores: &mut Vec<f64>,
+    outermost: &mut Vec<u64>,
+) -> Result<(), Error> {
+    if samples.is_empty() {
+        return Ok(());
+    }
+    let (mut new, mut listed) =
+        (Aligned::new((samples.end - samples.start) as usize * sampler.outputs()), Vec::new());
+    sampler.score(worker, samples, &mut new, &mut listed)?;
+    scores.extend_from_slice(&new);
+    outermost.append(&mut listed);
+    Ok(())
 }
 
 impl Ledger {
@@ -115,21 +134,22 @@ impl Ledger {
         crew: Crew,
     ) -> Result<(), Error> {
         let samples = self.position(sampler.outputs())..end;
-        let tasks = if crew.threads() > 1 { 8 * crew.threads() } else { 1 }
-            .min(samples.end - samples.start);
+        let count = samples.end - samples.start;
+        if crew.threads() == 1 {
+            // Room for a whole block saves moving the scores as short steps add to them.
+            let planned =
+                sampler.design.len.min(sampler.design.block_len()) as usize * sampler.outputs();
+            self.pending.reserve(planned.saturating_sub(self.pending.len()));
+            return append(sampler, crew.worker, samples, &mut self.pending, &mut self.outermost);
+        }
+        let tasks = count.min(8 * crew.threads());
         let parts = crew.map(tasks, |worker, task| {
-            let samples = part(&samples, tasks, task);
-            let (mut scores, mut outermost) =
-                (vec![0.0; (samples.end - samples.start) as usize * sampler.outputs()], Vec::new());
-            sampler.score(worker, samples, &mut scores, &mut outermost)?;
+            let (mut scores, mut outermost) = (Vec::new(), Vec::new());
+            append(sampler, worker, part(&samples, tasks, task), &mut scores, &mut outermost)?;
             Ok((scores, outermost))
         })?;
         for (scores, outermost) in parts {
-            if self.pending.is_empty() {
-                self.pending = scores;
-            } else {
-                self.pending.extend(scores);
-            }
+            self.pending.extend(scores);
             self.outermost.extend(outermost);
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 /// Steps start this short, since the cost of a sample is not yet known.
-const FIRST_STEP: Duration = Duration::from_micros(200);
+const FIRST_STEP: Duration = Duration::from_micros(400);
 /// They grow to this, which bounds the wait for progress, a stop or an error.
 const LONGEST_STEP: Duration = Duration::from_millis(100);
 /// Waking other threads does not pay for less work than this.
