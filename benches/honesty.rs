@@ -10,8 +10,9 @@ use std::process::ExitCode;
 use common::score::Score;
 use common::suite::{DIMENSIONS, Family};
 use common::table::{Case, Kind, table};
-use common::{ESTIMATORS, estimate};
-use mcquad::{Integral, Run, Status};
+use common::{ESTIMATORS, METHODS, estimate};
+use mcquad::{Estimate, Expectation, Integral, Run, Status};
+use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
 const SEEDS: u64 = 1_000;
@@ -91,11 +92,13 @@ fn study_suite() -> Vec<Row> {
     cells.into_par_iter().map(row).collect()
 }
 
-/// How often a run that says it converged is within `tolerance`, and what it spends.
-fn tolerance_row(name: &str, tolerance: f64, run: impl Fn(Run) -> (mcquad::Estimate, f64)) -> Row {
+/// How often a run that says it converged is within its tolerance, and what it spends.
+fn tolerance_row(name: &str, exact: f64, run: impl Fn(Run) -> Estimate) -> Row {
+    // The half-width that a plain run of this size reaches is a tolerance that takes some work.
+    let tolerance = 2.0 * run(Run::new(30_000).seed(SEEDS)).std_error();
     let (mut converged, mut misses, mut spent) = (0, 0, 0);
     for seed in 0..SEEDS {
-        let (estimate, exact) = run(Run::new(1 << 20).seed(seed).abs_tol(tolerance));
+        let estimate = run(Run::new(1 << 20).seed(seed).abs_tol(tolerance));
         if estimate.status() == Status::Converged {
             converged += 1;
             misses += u32::from((estimate.value() - exact).abs() > tolerance);
@@ -104,35 +107,34 @@ fn tolerance_row(name: &str, tolerance: f64, run: impl Fn(Run) -> (mcquad::Estim
     }
     let within = 1.0 - f64::from(misses) / SEEDS as f64;
     let text = format!(
-        "{name:26} | converged {converged:4} within or flagged {within:.3} evaluations {}",
+        "{name:34} | converged {converged:4} within or flagged {within:.3} evaluations {}",
         spent / SEEDS
     );
     (text, within >= 0.93)
 }
 
 fn study_tolerance() -> Vec<Row> {
-    // The half-width that a plain run of this size reaches is a tolerance that takes some work.
-    let reachable =
-        |run: &dyn Fn(Run) -> mcquad::Estimate| 2.0 * run(Run::new(30_000).seed(SEEDS)).std_error();
     println!("Tolerances that take about 30,000 evaluations");
     let cases = table();
     let lines = applicable(&cases).into_par_iter().map(|(estimator, case)| {
-        let run = |run: Run| estimate(estimator, case, &run).unwrap();
-        tolerance_row(&format!("{estimator} {}", case.name), reachable(&run), |settings| {
-            (run(settings), case.exact)
-        })
+        let name = format!("{estimator} {}", case.name);
+        tolerance_row(&name, case.exact, |run| estimate(estimator, case, &run).unwrap())
     });
-    let boxes = Family::ALL.into_par_iter().flat_map(|family| [(family, 2), (family, 8)]).map(
-        |(family, dimension)| {
+    let automatic =
+        Family::ALL.into_iter().flat_map(|family| [(family, 2, None), (family, 8, None)]);
+    let named = METHODS.map(|method| (Family::Continuous, 4, Some(method)));
+    let boxes = Vec::from_iter(automatic.chain(named)).into_par_iter().map(
+        |(family, dimension, method)| {
             let (f, exact) = family.member(dimension, 0);
             let integral = Integral::over(f, vec![(0.0, 1.0); dimension]).unwrap();
-            let run = |run: Run| run.estimate(&integral).unwrap();
-            tolerance_row(&format!("{family:?} {dimension}"), reachable(&run), |settings| {
-                (run(settings), exact)
-            })
+            let integral = method.into_iter().fold(integral, Integral::method);
+            let name = format!("{family:?} {dimension} {method:?}");
+            tolerance_row(&name, exact, |run| run.estimate(&integral).unwrap())
         },
     );
-    lines.chain(boxes).collect()
+    let mean = Expectation::new(|z: f64| z * z, StandardNormal);
+    let mean = tolerance_row("expectation z^2", 1.0, |run| run.estimate(&mean).unwrap());
+    lines.chain(boxes).chain([mean]).collect()
 }
 
 fn main() -> ExitCode {

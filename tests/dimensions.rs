@@ -6,18 +6,10 @@ use std::cell::Cell;
 use std::f64::consts::PI;
 
 use common::score::Score;
-use common::{assert_covers, most_expected, rng};
+use common::{METHODS, assert_covers, most_expected, rng};
 use mcquad::*;
 
 const INF: f64 = f64::INFINITY;
-const METHODS: [Method; 6] = [
-    Method::Independent,
-    Method::Sobol,
-    Method::SmoothedSobol,
-    Method::Lattice,
-    Method::SmoothedLattice,
-    Method::Vegas,
-];
 
 fn run(f: impl Fn(&[f64]) -> f64, bounds: &[(f64, f64)], n: u64) -> Result<Estimate, Error> {
     integrate_nd_with_rng(f, bounds, n, &mut rng(1))

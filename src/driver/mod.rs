@@ -161,7 +161,8 @@ impl<'p> Driver<'p> {
             let Some(tolerance) = self.settings.tolerance.filter(|_| position < end) else {
                 return Ok(self.finished(summary));
             };
-            let excess = tolerance.excess(&summary);
+            // Stopping favours runs that underrate their variance, which a margin makes up for.
+            let excess = 1.03 * tolerance.excess(&summary);
             if summary.is_settled && excess <= 1.0 {
                 return Ok(self.finished(summary));
             }

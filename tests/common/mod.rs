@@ -5,7 +5,7 @@ pub mod score;
 pub mod suite;
 pub mod table;
 
-use mcquad::{Estimate, HitOrMiss, Integral, Run, SampleMean};
+use mcquad::{Estimate, HitOrMiss, Integral, Method, Run, SampleMean};
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 use statrs::distribution::{Binomial, DiscreteCDF};
@@ -13,6 +13,15 @@ use statrs::distribution::{Binomial, DiscreteCDF};
 pub fn rng(seed: u64) -> Pcg64 {
     Pcg64::seed_from_u64(seed)
 }
+
+pub const METHODS: [Method; 6] = [
+    Method::Independent,
+    Method::Sobol,
+    Method::SmoothedSobol,
+    Method::Lattice,
+    Method::SmoothedLattice,
+    Method::Vegas,
+];
 
 pub const ESTIMATORS: [&str; 3] = ["integrate", "SampleMean", "HitOrMiss"];
 
