@@ -1,6 +1,5 @@
 //! The ways to place points, each a pairing of a point source with maps.
 
-use crate::map::Smoothing;
 use crate::points::Sequence;
 
 /// How points are placed. [`Integral`](crate::Integral) picks one unless you name one, and
@@ -20,11 +19,11 @@ pub enum Method {
     Independent,
     /// Scrambled Sobol points: the all-rounder. Axes past the 1,024th are pseudo-random.
     Sobol,
-    /// Sobol points crowded towards the boundary, for singular edges and corners.
-    SmoothedSobol,
+
     /// A shifted lattice, for smooth integrands. Axes past the 128th are pseudo-random.
     Lattice,
-    /// A shifted lattice crowded towards the boundary: the best in very few dimensions.
+    /// A shifted lattice crowded towards the boundary: the best in very few dimensions, and for
+    /// singular edges and corners.
     SmoothedLattice,
     /// Sobol points through a trained VEGAS map, for peaks and small regions.
     Vegas,
@@ -34,17 +33,13 @@ impl Method {
     pub(crate) fn sequence(self) -> Option<Sequence> {
         match self {
             Self::Independent => None,
-            Self::Sobol | Self::SmoothedSobol | Self::Vegas => Some(Sequence::Sobol),
+            Self::Sobol | Self::Vegas => Some(Sequence::Sobol),
             Self::Lattice => Some(Sequence::FoldedLattice),
             Self::SmoothedLattice => Some(Sequence::Lattice),
         }
     }
 
-    pub(crate) fn smoothing(self) -> Smoothing {
-        match self {
-            Self::SmoothedSobol => Smoothing::Cubic,
-            Self::SmoothedLattice => Smoothing::Quintic,
-            _ => Smoothing::None,
-        }
+    pub(crate) fn is_smoothed(self) -> bool {
+        self == Self::SmoothedLattice
     }
 }

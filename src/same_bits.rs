@@ -8,7 +8,7 @@ use crate::simd::FORCED_LEVEL;
 use crate::*;
 
 /// A hash of every result below. Checkpoints rely on these bits, so a change needs a new version.
-const PINNED: u64 = 6_748_918_410_555_087_117;
+const PINNED: u64 = 14_534_080_864_988_878_846;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -42,7 +42,6 @@ fn estimates() -> Result<Vec<Estimate>, Error> {
     for method in [
         Method::Independent,
         Method::Sobol,
-        Method::SmoothedSobol,
         Method::Lattice,
         Method::SmoothedLattice,
         Method::Vegas,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::batch::Batch;
-use crate::map::{Axis, Smoothing, VegasMap};
+use crate::map::{Axis, VegasMap};
 use crate::points::{
     Comb, FillWords, Net, STEP, Span, Spread, Stream, WyRand, derive_key, fill_from_caller,
 };
@@ -208,13 +208,11 @@ impl<'p> Sampler<'p> {
             return;
         }
         sheet.weights.fill(1.0);
-        let smoothing = self.design.method.smoothing();
+        let is_smoothed = self.design.method.is_smoothed();
         let net_axes = self.net().map_or(0, Net::axes);
         // Random points on an ordinary side are mapped as they are made.
         let shortcut = |index: usize| match axes.get(index) {
-            Some(axis)
-                if index >= net_axes && smoothing == Smoothing::None && worker.caller.is_none() =>
-            {
+            Some(axis) if index >= net_axes && !is_smoothed && worker.caller.is_none() => {
                 axis.spread
             }
             _ => None,
@@ -231,10 +229,27 @@ impl<'p> Sampler<'p> {
             if let Some(map) = &self.map {
                 map.apply(index, row, sheet.weights);
             }
-            if axis.apply(smoothing, row, sheet.weights) {
+            if axis.apply(is_smoothed, row, sheet.weights) {
                 let first = sheet.start + sheet.used.start as u64;
                 let samples = axis.outermost(&row[sheet.used.clone()]);
                 sheet.outermost.extend(samples.map(|sample| first + sample as u64));
+            }
+        }
+        if is_smoothed && axes.len() > 1 {
+            self.leave_corners(sheet);
+        }
+    }
+
+    /// Smoothing can put a point so deep in a corner that 1 + r² rounds to 1, where formulas such
+    /// as 1 / (1 − cos x cos y) divide by zero. Such a point is moved out, and counts as outermost.
+    fn leave_corners(&self, sheet: Sheet) {
+        let Sheet { start, used, stride, rows, weights, outermost, .. } = sheet;
+        let axes = &self.problem.axes;
+        for place in used.filter(|&place| weights[place] < 1e-5) {
+            let coordinates = rows[place..].iter().step_by(stride);
+            if axes.iter().zip(coordinates).all(|(axis, &x)| axis.clear_of_ends(x) != x) {
+                rows[place] = axes[0].clear_of_ends(rows[place]);
+                outermost.push(start + place as u64);
             }
         }
     }

@@ -213,3 +213,16 @@ fn a_bad_density_is_an_error() {
         estimator.estimate(10, &mut rng(1)).unwrap_err().to_string().contains("density(x) = -1.0")
     );
 }
+
+#[test]
+fn smoothing_stays_out_of_corners_where_cosines_round_to_one() {
+    // About one point in a million would otherwise fall where the denominator is zero.
+    let f = |[x, y]: [f64; 2]| (x * x + y * y) / (2.0 - x.cos() - y.cos());
+    let run = |method| {
+        Integral::over(f, [(0.0, 1.0); 2]).unwrap().method(method).estimate(1 << 24, &mut rng(1))
+    };
+    let (smoothed, plain) = (run(Method::SmoothedLattice).unwrap(), run(Method::Lattice).unwrap());
+    assert!(
+        (smoothed.value() - plain.value()).abs() < 5.0 * (smoothed.std_error() + plain.std_error())
+    );
+}

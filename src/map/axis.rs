@@ -7,17 +7,6 @@ use crate::Error;
 use crate::points::{Span, Spread};
 use crate::simd::*;
 
-/// A change of variable whose slope vanishes at both ends. It tames singularities there, and
-/// makes the integrand periodic.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Smoothing {
-    None,
-    /// x = 3u² − 2u³
-    Cubic,
-    /// x = 10u³ − 15u⁴ + 6u⁵
-    Quintic,
-}
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 enum Kind {
     Finite {
@@ -149,6 +138,13 @@ impl Axis {
         (2.0 * width + spread.offset).is_finite().then_some(spread)
     }
 
+    /// The nearest point to `x` that is clear of a finite side's ends by a few √ε of its length.
+    pub(crate) fn clear_of_ends(&self, x: f64) -> f64 {
+        let Kind::Finite { a, b } = self.kind else { return x };
+        let clearance = (b / 2.0 - a / 2.0) / 4_194_304.0;
+        x.max(a + clearance).min(b - clearance)
+    }
+
     /// The numbers that tell this axis from any other.
     pub(crate) fn signature(&self) -> [f64; 2] {
         [self.inner.0, self.inner.1]
@@ -161,15 +157,17 @@ impl Axis {
     }
 
     /// Maps a row of coordinates in place, and returns whether any reached the outermost floats.
-    /// A finite side without smoothing needs no weights.
-    pub(crate) fn apply(&self, smoothing: Smoothing, row: &mut [f64], weights: &mut [f64]) -> bool {
+    ///
+    /// Smoothing is the map 10u³ − 15u⁴ + 6u⁵, whose slope vanishes at both ends. It tames
+    /// singularities there and makes the integrand periodic. Without it a finite side needs no weights.
+    pub(crate) fn apply(&self, is_smoothed: bool, row: &mut [f64], weights: &mut [f64]) -> bool {
         vectorised!(simd => {
             let (one, two) = (splat(simd, 1.0), splat(simd, 2.0));
             // Slopes are capped so that a product over many sides times a zero value is zero.
             let (least_gap, cap) = (splat(simd, f64::EPSILON), splat(simd, f64::MAX));
             let mut clamp = Clamp::new(simd, self.inner);
             match self.kind {
-                Kind::Finite { a, b } if smoothing == Smoothing::None => {
+                Kind::Finite { a, b } if !is_smoothed => {
                     // A rounded midpoint would shift every point, so it serves only where it must.
                     let half = b / 2.0 - a / 2.0;
                     let (origin, offset) = if (b - a).is_finite() { (a, 1.0) } else { (a + half, 0.0) };
@@ -179,13 +177,13 @@ impl Axis {
                 }
                 Kind::Finite { a, b } => {
                     let half = b / 2.0 - a / 2.0;
-                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, is_smoothed, row, weights, #[inline(always)] |s, gap, weight| {
                         let depth = gap * half;
                         (s.simd_lt(splat(simd, 0.0)).select(depth + a, splat(simd, b) - depth), weight)
                     });
                 }
                 Kind::HalfLine { end, reach } => {
-                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, is_smoothed, row, weights, #[inline(always)] |s, gap, weight| {
                         let is_near = (s * reach).simd_lt(splat(simd, 0.0));
                         let inverse = one / is_near.select(two - gap, gap.max(least_gap));
                         let x = is_near.select(gap, two - gap) * inverse * reach + end;
@@ -193,14 +191,14 @@ impl Axis {
                     });
                 }
                 Kind::Line => {
-                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, is_smoothed, row, weights, #[inline(always)] |s, gap, weight| {
                         let (size, inverse) = (one - gap, one / (gap.max(least_gap) * (two - gap)));
                         let slope = (size * size + one) * (inverse * inverse);
                         ((size * inverse).copysign(s), (weight * slope).min(cap))
                     });
                 }
                 Kind::Normal => {
-                    map_gaps(simd, &mut clamp, smoothing, row, weights, #[inline(always)] |s, gap, weight| {
+                    map_gaps(simd, &mut clamp, is_smoothed, row, weights, #[inline(always)] |s, gap, weight| {
                         (normal::magnitude(simd, gap.max(least_gap * least_gap)).copysign(s), weight)
                     });
                 }
@@ -241,7 +239,7 @@ impl<S: Simd> Clamp<S> {
 fn map_gaps<S: Simd>(
     simd: S,
     clamp: &mut Clamp<S>,
-    smoothing: Smoothing,
+    is_smoothed: bool,
     row: &mut [f64],
     weights: &mut [f64],
     place: impl Fn(f64x8<S>, f64x8<S>, f64x8<S>) -> (f64x8<S>, f64x8<S>),
@@ -251,14 +249,9 @@ fn map_gaps<S: Simd>(
         let gap = splat(simd, 1.0) - s.abs();
         let square = gap * gap;
         let bump = gap + gap - square;
-        let (gap, weight) = match smoothing {
-            Smoothing::None => (gap, weight),
-            Smoothing::Cubic => (square * (gap * -0.5 + 1.5), weight * 1.5 * bump),
-            Smoothing::Quintic => (
-                square * gap * (square * 0.375 + (gap * -1.875 + 2.5)),
-                weight * 1.875 * (bump * bump),
-            ),
-        };
+        let smoothed = square * gap * (square * 0.375 + (gap * -1.875 + 2.5));
+        let (gap, weight) =
+            if is_smoothed { (smoothed, weight * 1.875 * (bump * bump)) } else { (gap, weight) };
         let (x, weight) = place(s, gap, weight);
         clamp.apply(x).store_array(lanes);
         weight.store_array(weights);

@@ -10,7 +10,7 @@ mod vegas;
 mod volume;
 
 pub use axis::Axis;
-pub(crate) use axis::Smoothing;
+
 pub(crate) use landmarks::Landmark;
 pub(crate) use training::Round;
 pub use vegas::VegasMap;

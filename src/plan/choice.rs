@@ -1,7 +1,7 @@
 //! The automatic choice: which methods get a pilot, and how their pilots are judged.
 
 use super::{LEAST_FOR_NETS, LEAST_FOR_PILOTS, Plan};
-use crate::map::Smoothing;
+
 use crate::points::Sequence;
 use crate::problem::Problem;
 use crate::report::{Summary, gain_over_independent};
@@ -17,12 +17,12 @@ impl Plan {
             _ if self.available < LEAST_FOR_NETS => &[Independent],
             (Some(Independent), _) => &[Independent],
             (Some(Sobol), _) => &[Sobol],
-            (Some(SmoothedSobol), _) => &[SmoothedSobol],
+
             (Some(Lattice), _) => &[Lattice],
             (Some(Vegas), _) => &[Vegas],
             (Some(SmoothedLattice), _) | (None, 1) => &[SmoothedLattice],
             _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
-            (None, ..=5) => &[Vegas, Sobol, Lattice, SmoothedSobol, SmoothedLattice],
+            (None, ..=5) => &[Vegas, Sobol, Lattice, SmoothedLattice],
             (None, ..=128) => &[Vegas, Sobol, Lattice],
             (None, _) => &[Vegas, Sobol],
         }
@@ -50,7 +50,7 @@ impl Plan {
             total += self.loss(design, output, estimate, gain) + doubt(design.method, estimate);
         }
         // Smoothing costs a rough integrand much more than noise in a pilot can show.
-        let margin = if design.method.smoothing() == Smoothing::None { 0.0 } else { 0.4 };
+        let margin = if design.method.is_smoothed() { 0.4 } else { 0.0 };
         self.losses.push(total / tally.outputs.len() as f64 + margin);
     }
 

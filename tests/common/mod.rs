@@ -14,14 +14,8 @@ pub fn rng(seed: u64) -> Pcg64 {
     Pcg64::seed_from_u64(seed)
 }
 
-pub const METHODS: [Method; 6] = [
-    Method::Independent,
-    Method::Sobol,
-    Method::SmoothedSobol,
-    Method::Lattice,
-    Method::SmoothedLattice,
-    Method::Vegas,
-];
+pub const METHODS: [Method; 5] =
+    [Method::Independent, Method::Sobol, Method::Lattice, Method::SmoothedLattice, Method::Vegas];
 
 pub const ESTIMATORS: [&str; 3] = ["integrate", "SampleMean", "HitOrMiss"];
 
