@@ -50,7 +50,7 @@ impl Tolerance {
             match (estimate.caveat(), estimate.half_width(self.level)) {
                 (Some(_), _) => f64::INFINITY,
                 (None, 0.0) => 0.0,
-                (None, half_width) => (half_width / allowed).min(f64::MAX),
+                (None, half_width) => (half_width / allowed).min(1e9),
             }
         };
         summary.estimates.iter().map(excess).fold(0.0, f64::max)

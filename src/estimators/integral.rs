@@ -10,7 +10,7 @@ use crate::{Domain, DomainOf, Error, Method, Output, VegasMap};
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased.
 ///
-/// One dimension uses [`Method::SmoothedLattice`]. In more, about a fifth of the budget (less of
+/// One dimension uses [`Method::SmoothedLattice`]. In more, about a sixth of the budget (less of
 /// a large one) trains a VEGAS map and tries each method, and the winner measures on fresh
 /// points. A run spends from 0.9 n to n evaluations. Under 100, the points are independent.
 ///
