@@ -26,11 +26,11 @@ pub struct FiniteWatch(u64);
 impl FiniteWatch {
     pub(crate) fn over(values: &[f64]) -> Self {
         vectorised!(_ => {
-          let mut watch = Self::default();
-          for &value in values {
-              watch.see(value);
-          }
-          watch
+            let mut watch = Self::default();
+            for &value in values {
+                watch.see(value);
+            }
+            watch
         })
     }
 

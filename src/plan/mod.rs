@@ -60,6 +60,11 @@ fn floor_power_of_two(number: u64) -> u64 {
     1 << number.max(1).ilog2()
 }
 
+/// A VEGAS map adapts only the axes that Sobol points cover.
+fn adapted_axes(problem: &Problem) -> usize {
+    problem.axes.len().min(Sequence::Sobol.axes())
+}
+
 impl Plan {
     pub(crate) fn new(budget: u64, has_tolerance: bool) -> Self {
         Self::after(0, budget, if has_tolerance { FIRST_HORIZON } else { budget })
@@ -92,7 +97,7 @@ impl Plan {
         let most = 8_192 * floor_power_of_two(problem.axes.len() as u64 / 8).min(4);
         let len = floor_power_of_two(self.horizon / 64).clamp(least, most);
         // With fewer points than axes, some axes of a net are copies of others, and mislead the map.
-        let axes = problem.axes.len().min(Sequence::Sobol.axes()) as u64;
+        let axes = adapted_axes(problem) as u64;
         (if len < axes.max(32) { 0 } else { rounds }, len)
     }
 
@@ -216,7 +221,7 @@ impl Plan {
             1 => 0,
             candidates => candidates,
         };
-        let axes = problem.axes.len().min(Sequence::Sobol.axes());
+        let axes = adapted_axes(problem);
         let before_pilots = probes + self.training(problem).0;
         (1..=self.available).contains(&self.horizon)
             && self.stages_done <= before_pilots + pilots
