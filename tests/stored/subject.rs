@@ -1,0 +1,51 @@
+//! One interface to estimators of every type, so that they fit in a table.
+
+use std::marker::PhantomData;
+
+use mcquad::{Checkpoint, Error, Estimate, Estimates, Estimator, Output, Run};
+
+/// The result of a run with any number of outputs.
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    pub estimates: Vec<Estimate>,
+    /// Row after row. It is empty for one output.
+    pub covariance: Vec<f64>,
+}
+
+impl From<Estimate> for Outcome {
+    fn from(estimate: Estimate) -> Self {
+        Self { estimates: vec![estimate], covariance: Vec::new() }
+    }
+}
+
+impl<const K: usize> From<Estimates<K>> for Outcome {
+    fn from(estimates: Estimates<K>) -> Self {
+        Self { estimates: estimates.to_vec(), covariance: estimates.covariance().concat() }
+    }
+}
+
+pub trait Subject {
+    /// Resumes a run or a shard, and gives its result and its last checkpoint.
+    fn finish(&self, run: &Run, saved: Checkpoint) -> Result<(Outcome, Checkpoint), Error>;
+
+    fn merge(&self, run: &Run, shards: Vec<Checkpoint>) -> Result<Outcome, Error>;
+}
+
+struct Typed<E, Y>(E, PhantomData<Y>);
+
+impl<E: Estimator<Y>, Y: Output<Estimate: Into<Outcome>>> Subject for Typed<E, Y> {
+    fn finish(&self, run: &Run, saved: Checkpoint) -> Result<(Outcome, Checkpoint), Error> {
+        let mut job = run.resume(&self.0, saved)?;
+        Ok((job.run()?.into(), job.checkpoint()))
+    }
+
+    fn merge(&self, run: &Run, shards: Vec<Checkpoint>) -> Result<Outcome, Error> {
+        run.merge(&self.0, shards).map(Into::into)
+    }
+}
+
+pub fn subject<Y: Output<Estimate: Into<Outcome>> + 'static>(
+    estimator: impl Estimator<Y> + 'static,
+) -> Box<dyn Subject> {
+    Box::new(Typed(estimator, PhantomData))
+}
