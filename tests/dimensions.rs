@@ -1,13 +1,10 @@
 //! Boxes of many dimensions.
 
-mod common;
-
 use std::cell::Cell;
 use std::f64::consts::PI;
 
-use common::score::Score;
-use common::{METHODS, assert_covers, most_expected, rng};
 use mcquad::*;
+use mcquad_problems::{METHODS, Score, assert_covers, most_expected, rng};
 
 const INF: f64 = f64::INFINITY;
 

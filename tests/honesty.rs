@@ -1,121 +1,46 @@
-//! A quick, seeded cut of the study in `benches/honesty.rs`, and the accuracy that goes with it.
+//! A quick, seeded cut of the study in `benches/honesty.rs`, and the checks that are not rates.
 
-mod common;
+use std::collections::HashSet;
 
-use std::f64::consts::PI;
-
-use common::score::Score;
-use common::suite::Family;
-use common::table::{Kind, table};
-use common::{ESTIMATORS, assert_covers, estimate, most_expected, rng};
 use mcquad::*;
-use rand_distr::{Bernoulli, Exp1, Poisson, UnitSphere};
+use mcquad_problems::{Bounds, Rigour, Score, assert_covers, most_expected, problems, rng};
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, StudentsT};
 
-/// A true 95% interval stays within this bound in all but one of 10,000 such checks.
-#[track_caller]
-fn assert_honest(score: &Score, name: &str) {
-    assert!(score.misses <= most_expected(0.05, score.runs), "{name}: {score:?}");
+/// Runs every problem of a group before it fails, so that one miss does not hide another.
+fn check(group: &str) {
+    let mut cut = problems();
+    cut.retain(|problem| problem.group() == group && problem.quick_seeds > 0);
+    assert!(!cut.is_empty(), "{group} has no quick problem");
+    let failures: Vec<String> = cut
+        .iter()
+        .map(|problem| problem.judge(problem.quick_seeds, None, Rigour::Quick))
+        .filter(|verdict| !verdict.missed.is_empty())
+        .map(|verdict| verdict.to_string())
+        .collect();
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
-#[test]
-fn intervals_cover_on_the_table() {
-    for (case, estimator) in
-        table().iter().flat_map(|case| ESTIMATORS.map(|estimator| (case, estimator)))
-    {
-        if estimator == "HitOrMiss" && case.heights.is_none() {
-            continue;
+macro_rules! groups {
+    ($($group:ident),*) => {
+        const GROUPS: &[&str] = &[$(stringify!($group)),*];
+
+        mod bounds_hold_on {
+            $(#[test]
+            fn $group() {
+                super::check(stringify!($group));
+            })*
         }
-        let name = format!("{estimator} on {}", case.name);
-        let score = |n, seeds| {
-            Score::of(seeds, |seed| {
-                (estimate(estimator, case, &Run::new(n).seed(seed)).unwrap(), case.exact)
-            })
-        };
-        assert_honest(&score(1_000, 400), &name);
-        let large = score(1 << 16, 60);
-        assert_honest(&large, &name);
-        assert!(
-            case.kind == Kind::Singular || large.caveats <= most_expected(0.02, large.runs),
-            "{name}: {large:?}"
-        );
-    }
+    };
 }
 
-#[test]
-fn intervals_cover_wherever_a_step_falls() {
-    for edge in (0..20).map(|place| 0.25 + f64::from(place) / 20.0 / 1_024.0) {
-        let step = |x: f64| f64::from(u8::from(x < edge));
-        let line = Score::of(200, |seed| {
-            (integrate_with_rng(step, 0.0, 1.0, 16_000, &mut rng(seed)).unwrap(), edge)
-        });
-        assert_honest(&line, "a step on a line");
-        let square =
-            Integral::over(|[x, _]| step(x), [(0.0, 1.0); 2]).unwrap().method(Method::Sobol);
-        assert_honest(
-            &Score::of(200, |seed| (square.estimate(16_000, &mut rng(seed)).unwrap(), edge)),
-            "a step in a square",
-        );
-    }
-}
+groups!(rare, certain, discs, peaks, singular, spike, tails, means, line, steps, suite, tolerance);
 
 #[test]
-fn intervals_cover_on_windows_of_any_width() {
-    for (n, centre) in [(300, 0.5), (1_000, 0.43), (10_000, 0.5), (10_000, 0.43)] {
-        for width in (0..40).map(|step| 0.01 * 1.11f64.powi(step)) {
-            let window = |x: f64| f64::from(u8::from((x - centre).abs() < width / 2.0));
-            let run =
-                |seed| (integrate_with_rng(window, 0.0, 1.0, n, &mut rng(seed)).unwrap(), width);
-            assert_honest(&Score::of(100, run), &format!("a window of {width} at n = {n}"));
-        }
-    }
-}
-
-#[test]
-fn intervals_cover_on_a_strip_along_a_face() {
-    for (n, depth) in [(8_000, 0.002), (16_000, 0.002), (16_000, 0.004), (30_000, 0.002)] {
-        let f = |[x, y]: [f64; 2]| x + f64::from(u8::from(y < depth));
-        let run = |seed| {
-            (integrate_nd_with_rng(f, [(0.0, 1.0); 2], n, &mut rng(seed)).unwrap(), 0.5 + depth)
-        };
-        assert_honest(&Score::of(200, run), &format!("a strip of {depth} at n = {n}"));
-    }
-}
-
-#[test]
-fn intervals_cover_on_the_suite() {
-    for (family, dimension) in Family::ALL.into_iter().flat_map(|family| [(family, 2), (family, 8)])
-    {
-        let score = Score::of(100, |seed| {
-            let (f, exact) = family.member(dimension, seed);
-            (
-                integrate_nd_with_rng(f, vec![(0.0, 1.0); dimension], 1 << 15, &mut rng(seed))
-                    .unwrap(),
-                exact,
-            )
-        });
-        assert_honest(&score, &format!("{family:?} in {dimension} dimensions"));
-        assert!(
-            !family.is_smooth() || score.caveats <= most_expected(0.05, score.runs),
-            "{family:?}: {score:?}"
-        );
-    }
-}
-
-#[test]
-fn integrate_meets_its_accuracy_targets() {
-    for case in table() {
-        let target = match (case.kind, case.name) {
-            (Kind::Smooth, _) => 1e-9,
-            (Kind::InfiniteRange, _) => 1e-8,
-            (_, "x^-1/2" | "(1-x)^-1/2") => 1e-5,
-            (_, "x<0.50001") => 2e-4,
-            _ => continue,
-        };
-        let score = Score::of(50, |seed| {
-            (estimate("integrate", &case, &Run::new(1 << 16).seed(seed)).unwrap(), case.exact)
-        });
-        assert!(score.relative_rmse() < target, "{}: {:e}", case.name, score.relative_rmse());
+fn every_problem_has_a_name_of_its_own_and_a_group_that_is_tested() {
+    let mut names = HashSet::new();
+    for problem in problems() {
+        assert!(GROUPS.contains(&problem.group()), "{}", problem.name);
+        assert!(names.insert(problem.name.clone()), "{}", problem.name);
     }
 }
 
@@ -184,35 +109,6 @@ fn independent_intervals_are_students_t() {
 }
 
 #[test]
-fn expectations_cover_for_every_kind_of_distribution() {
-    type Seeded<'a> = &'a dyn Fn(u64) -> Result<Estimate, Error>;
-    let runs: [(Seeded, f64); 5] = [
-        (
-            &|seed| expectation(|k: f64| k * k, Poisson::new(3.0).unwrap(), 3_000, &mut rng(seed)),
-            12.0,
-        ),
-        (&|seed| expectation(f64::from, Bernoulli::new(0.3).unwrap(), 3_000, &mut rng(seed)), 0.3),
-        (
-            &|seed| expectation(|[x, y, _]: [f64; 3]| x * x + y, UnitSphere, 3_000, &mut rng(seed)),
-            1.0 / 3.0,
-        ),
-        (
-            &|seed| {
-                ImportanceSampling::new(|x: f64| (-2.0 * x).exp(), Exp1, |x| (-x).exp())
-                    .estimate(3_000, &mut rng(seed))
-            },
-            0.5,
-        ),
-        (&|seed| instances::pi().estimate_direct(3_000, &mut rng(seed)), PI),
-    ];
-    for (run, exact) in runs {
-        let score = Score::of(400, |seed| (run(seed).unwrap(), exact));
-        assert_honest(&score, "an expectation");
-        assert_eq!(score.caveats, 0);
-    }
-}
-
-#[test]
 fn a_ratio_gets_an_error_bar_of_the_right_size() {
     // The errors of the two outputs nearly cancel, so ignoring their covariance would overrate it.
     let pair = |[x, y]: [f64; 2]| [(x * y).exp() * (10.0 + x), (x * y).exp()];
@@ -222,7 +118,8 @@ fn a_ratio_gets_an_error_bar_of_the_right_size() {
         let score = Score::of(400, |seed| {
             (integral.estimate(5_000, &mut rng(seed)).unwrap().ratio(0, 1).unwrap(), exact)
         });
-        assert_honest(&score, "a ratio");
+        let missed = Bounds::usable().calibrated().missed(&score, Rigour::Quick);
+        assert!(missed.is_empty(), "{method:?}: {missed:?}");
         assert!(
             400 - score.misses <= most_expected(0.97, 400),
             "{method:?} is too cautious: {score:?}"

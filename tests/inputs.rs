@@ -1,14 +1,12 @@
 //! Awkward and bad input in one dimension.
 
-mod common;
-
 use std::cell::Cell;
 use std::convert::Infallible;
 use std::f64::consts::PI;
 use std::rc::Rc;
 
-use common::{assert_covers, rng};
 use mcquad::*;
+use mcquad_problems::{assert_covers, rng};
 use rand::{Rng, TryRng};
 use rand_distr::{Gamma, StandardNormal};
 

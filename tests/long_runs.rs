@@ -1,13 +1,11 @@
 //! Tolerances, stopping, checkpoints, shards and threads, for every kind of estimator.
 
-mod common;
-
 use std::cell::Cell;
 use std::f64::consts::PI;
 use std::ops::ControlFlow::{Break, Continue};
 
-use common::{assert_covers, most_expected};
 use mcquad::*;
+use mcquad_problems::{assert_covers, most_expected};
 use rand::{Rng, RngExt};
 
 /// The number of uniform draws that it takes to pass 1, whose mean is e.

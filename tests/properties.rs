@@ -1,27 +1,49 @@
 //! Properties that hold for any bounds, budget and seed.
 
-mod common;
-
-use common::rng;
 use mcquad::*;
+use mcquad_problems::rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn bound() -> impl Strategy<Value = f64> {
-    prop_oneof![-10.0..10.0, proptest::num::f64::ANY]
+    // Random floats are almost never neighbours, or equal.
+    let edges = vec![0.0, 5e-324, 1.0, 1f64.next_up(), f64::MAX, f64::INFINITY, f64::NAN];
+    prop_oneof![-10.0..10.0, proptest::num::f64::ANY, proptest::sample::select(edges)]
+}
+
+/// Whether the bounds are refused: one is NaN, or they differ with no number between them.
+fn are_invalid(a: f64, b: f64) -> bool {
+    a.is_nan() || b.is_nan() || (a != b && a.min(b).next_up() == a.max(b))
+}
+
+/// Whether the integral of 1/(1 + |x|)² may be positive and yet below the normal floats. Far from
+/// the origin the integrand is that small, and near it the range may be.
+fn may_underflow(a: f64, b: f64) -> bool {
+    let least = (1.0 + a.abs().max(b.abs())).powi(-2);
+    a != b && (a - b).abs() * least < f64::MIN_POSITIVE
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), failure_persistence: None, cases: 500, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_bounds_give_a_sound_estimate_or_an_error(a in bound(), b in bound(), n in 1..3_000u64, seed: u64) {
+    fn any_bounds_give_a_sound_estimate_or_the_error_that_they_earn(a in bound(), b in bound(), n in 1..3_000u64, seed: u64) {
         let f = |x: f64| {
             assert!(a.min(b) < x && x < a.max(b), "sampled {x:e}");
             1.0 / (1.0 + x.abs()).powi(2)
         };
         let mean = SampleMean::new(f, a, b).and_then(|estimator| estimator.estimate(n, &mut rng(seed)));
-        for estimate in [mean, integrate_with_rng(f, a, b, n, &mut rng(seed))].into_iter().flatten() {
+        for result in [mean, integrate_with_rng(f, a, b, n, &mut rng(seed))] {
+            let estimate = match result {
+                Err(Error::InvalidArgument { name, .. }) if are_invalid(a, b) => {
+                    prop_assert_eq!(name, if a.is_nan() { "a" } else { "b" });
+                    continue;
+                }
+                Err(Error::Underflow) if !are_invalid(a, b) && may_underflow(a, b) => continue,
+                Err(error) => return Err(TestCaseError::fail(error.to_string())),
+                Ok(estimate) => estimate,
+            };
+            prop_assert!(!are_invalid(a, b), "bad bounds gave {estimate}");
             prop_assert!(estimate.value().is_finite() && estimate.std_error() >= 0.0);
             prop_assert!(estimate.confidence_interval(0.95).unwrap().contains(&estimate.value()));
             prop_assert!(!estimate.to_string().contains("NaN"));

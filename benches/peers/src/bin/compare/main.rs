@@ -2,18 +2,14 @@
 
 mod cases;
 mod gsl;
-#[path = "../../../../../tests/common/suite.rs"]
-#[expect(dead_code, reason = "the tests use the rest")]
-mod suite;
 
 use std::fmt;
 use std::time::Instant;
 
 use mcquad::{Estimate, integrate_nd_with_rng};
+use mcquad_problems::{DIMENSIONS, Family};
 use rand::SeedableRng;
 use rand::rngs::SmallRng;
-
-use suite::{DIMENSIONS, Family};
 
 struct Answer {
     value: f64,
@@ -48,7 +44,8 @@ struct Figures {
     squared_errors: f64,
     seconds: f64,
     evaluations: f64,
-    covered: f64,
+    /// Runs with no caveat whose 95% interval does not hold the truth.
+    misses: f64,
     caveats: f64,
 }
 
@@ -59,7 +56,8 @@ impl Figures {
         self.squared_errors += (answer.value / exact - 1.0).abs().max(f64::EPSILON).powi(2);
         self.seconds += seconds;
         self.evaluations += answer.evaluations as f64;
-        self.covered += f64::from(u8::from((answer.value - exact).abs() <= answer.half_width));
+        let covers = (answer.value - exact).abs() <= answer.half_width;
+        self.misses += f64::from(u8::from(!covers && !answer.has_caveat));
         self.caveats += f64::from(u8::from(answer.has_caveat));
     }
 
@@ -85,8 +83,8 @@ impl fmt::Display for Figures {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (rmse, cost) =
             ((self.squared_errors / self.runs).sqrt(), self.seconds * 1e9 / self.evaluations);
-        let (covered, caveats) = (self.covered / self.runs, self.caveats / self.runs);
-        write!(out, "rmse {rmse:7.1e} {cost:6.1} ns covers {covered:.2} caveats {caveats:.2}")
+        let (misses, caveats) = (self.misses / self.runs, self.caveats / self.runs);
+        write!(out, "rmse {rmse:7.1e} {cost:6.1} ns misses {misses:.2} caveats {caveats:.2}")
     }
 }
 

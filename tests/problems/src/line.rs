@@ -2,6 +2,10 @@
 
 use std::f64::consts::{E, PI};
 
+use mcquad::{Error, Estimate, HitOrMiss, Integral, Method, Run, SampleMean};
+
+use crate::integrand::{step, with_method};
+
 const INF: f64 = f64::INFINITY;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -12,10 +16,11 @@ pub enum Kind {
     Peaked,
     Oscillating,
     InfiniteRange,
-    /// Unbounded, or with a heavy tail. A caveat is a fair answer here, and nowhere else.
+    /// Unbounded, or with a heavy tail. A caveat is a fair answer here at any budget.
     Singular,
 }
 
+#[derive(Clone, Copy)]
 pub struct Case {
     pub name: &'static str,
     pub kind: Kind,
@@ -26,12 +31,38 @@ pub struct Case {
     pub heights: Option<(f64, f64)>,
 }
 
-fn step(holds: bool) -> f64 {
-    f64::from(u8::from(holds))
+/// The estimators that take a function on a line.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Way {
+    Integrate,
+    SampleMean,
+    HitOrMiss,
+}
+
+impl Case {
+    pub fn estimate(&self, way: Way, run: &Run, method: Option<Method>) -> Result<Estimate, Error> {
+        let (f, (a, b)) = (self.f, self.bounds);
+        match way {
+            Way::Integrate => run.estimate(&with_method(Integral::new(f, a, b)?, method)),
+            Way::SampleMean => run.estimate(&SampleMean::new(f, a, b)?),
+            Way::HitOrMiss => {
+                let (low, high) = self.heights.expect("darts need a box");
+                run.estimate(&HitOrMiss::new(f, a, b, low, high)?)
+            }
+        }
+    }
+}
+
+/// Every case, with each estimator that can run it.
+pub fn pairings() -> impl Iterator<Item = (Way, Case)> {
+    [Way::Integrate, Way::SampleMean, Way::HitOrMiss]
+        .into_iter()
+        .flat_map(|way| cases().into_iter().map(move |case| (way, case)))
+        .filter(|(way, case)| *way != Way::HitOrMiss || case.heights.is_some())
 }
 
 #[rustfmt::skip]
-pub fn table() -> Vec<Case> {
+fn cases() -> Vec<Case> {
     use Kind::*;
     let case = |name, kind, f, bounds, exact, heights| Case { name, kind, f, bounds, exact, heights };
     let (unit, zero_to_one) = ((0.0, 1.0), Some((0.0, 1.0)));

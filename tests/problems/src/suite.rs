@@ -6,6 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64;
 use statrs::function::gamma::gamma;
 
+use crate::exact::{irwin_hall, power_of_sum};
+use crate::integrand::{Function, Integrand, Space, dot};
+
 pub const DIMENSIONS: [usize; 5] = [2, 4, 8, 16, 40];
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -22,34 +25,6 @@ pub enum Family {
     HalfSpace,
 }
 
-pub type Function = Box<dyn Fn(&[f64]) -> f64 + Send + Sync>;
-
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-/// The mean of (shift + c·x)^−power, by its Laplace transform and the trapezium rule in ln t.
-fn power_of_sum(shift: f64, c: &[f64], power: f64) -> f64 {
-    let term = |step: i32| {
-        let t = (f64::from(step) / 32.0).exp();
-        let product: f64 = c.iter().map(|c| -(-c * t).exp_m1() / (c * t)).product();
-        (power * t.ln() - shift * t).exp() * product
-    };
-    (-3_200..3_200).map(term).sum::<f64>() / 32.0 / gamma(power)
-}
-
-/// The probability that a sum of `terms` uniform numbers is below `t`, by de Boor's recurrence.
-fn irwin_hall(terms: usize, t: f64) -> f64 {
-    let mut below: Vec<f64> = (0..=terms).map(|j| f64::from(u8::from(t >= j as f64))).collect();
-    for n in (1..=terms).map(|n| n as f64) {
-        for j in 0..terms {
-            let t = (t - j as f64).clamp(0.0, n);
-            below[j] = (t * below[j] + (n - t) * below[j + 1]) / n;
-        }
-    }
-    below[0]
-}
-
 impl Family {
     pub const ALL: [Self; 10] = [
         Self::Oscillatory,
@@ -64,8 +39,13 @@ impl Family {
         Self::HalfSpace,
     ];
 
-    pub fn is_smooth(self) -> bool {
-        Self::ALL[..4].contains(&self)
+    pub(crate) fn is_singular(self) -> bool {
+        matches!(self, Self::SingularCorner | Self::SingularEdge)
+    }
+
+    pub(crate) fn integrand(self, dimension: usize, seed: u64) -> Integrand {
+        let (f, exact) = self.member(dimension, seed);
+        Integrand { f, space: Space::Cube(dimension), exact }
     }
 
     /// A member with random parameters, and its integral. The c's of a family have a fixed sum.

@@ -1,0 +1,33 @@
+//! Problems with known answers, and the scoring that mcquad's tests and benches share.
+//!
+//! [`problems`] is the one table. `tests/honesty.rs` runs a quick cut of it, and
+//! `benches/honesty.rs` runs all of it.
+
+mod bounds;
+mod chance;
+mod exact;
+mod integrand;
+mod line;
+mod problem;
+mod score;
+mod suite;
+mod table;
+
+pub use bounds::{Bounds, Rigour};
+pub use chance::{assert_covers, most_expected};
+pub use problem::{Problem, Verdict};
+pub use score::{Score, Trial};
+pub use suite::{DIMENSIONS, Family};
+pub use table::problems;
+
+use mcquad::Method;
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+pub const METHODS: [Method; 5] =
+    [Method::Independent, Method::Sobol, Method::Lattice, Method::SmoothedLattice, Method::Vegas];
+
+/// A named generator, whose stream does not change between versions of rand.
+pub fn rng(seed: u64) -> Pcg64 {
+    Pcg64::seed_from_u64(seed)
+}

@@ -1,0 +1,113 @@
+//! A row of the table, and the verdict on it.
+
+use std::fmt;
+
+use mcquad::{Error, Estimate, Method, Run};
+use rand_pcg::Pcg64;
+
+use crate::bounds::rivalling_rmse;
+use crate::integrand::Integrand;
+use crate::{Bounds, Rigour, Score, Trial, rng};
+
+/// A named way to run one seed, with the bounds on its score.
+pub struct Problem {
+    /// The group, a slash, and what tells it from the rest of the group.
+    pub name: String,
+    /// How many seeds the quick cut runs. Zero leaves the problem to the study.
+    pub quick_seeds: u64,
+    /// Whether a method can be named for it.
+    pub takes_method: bool,
+    bounds: Bounds,
+    trial: Box<dyn Fn(u64, Option<Method>) -> Trial + Sync>,
+}
+
+impl Problem {
+    pub(crate) fn new(
+        name: impl Into<String>,
+        bounds: Bounds,
+        trial: impl Fn(u64, Option<Method>) -> Trial + Sync + 'static,
+    ) -> Self {
+        let trial = Box::new(trial);
+        Self { name: name.into(), quick_seeds: 100, takes_method: true, bounds, trial }
+    }
+
+    /// An integral that `draw` makes anew for each seed. A fixed one ignores the generator.
+    pub(crate) fn integral(
+        name: impl Into<String>,
+        run: Run,
+        bounds: Bounds,
+        draw: impl Fn(&mut Pcg64) -> Integrand + Sync + 'static,
+    ) -> Self {
+        Self::new(name, bounds, move |seed, method| {
+            let integrand = draw(&mut rng(seed));
+            Trial::new(integrand.estimate(&run.clone().seed(seed), method), integrand.exact)
+        })
+    }
+
+    /// An estimator that has no choice of method.
+    pub(crate) fn estimator(
+        name: impl Into<String>,
+        exact: f64,
+        bounds: Bounds,
+        run: impl Fn(u64) -> Result<Estimate, Error> + Sync + 'static,
+    ) -> Self {
+        Self::new(name, bounds, move |seed, _| Trial::new(run(seed), exact)).takes_method(false)
+    }
+
+    pub(crate) fn quick(self, quick_seeds: u64) -> Self {
+        Self { quick_seeds, ..self }
+    }
+
+    pub(crate) fn takes_method(self, takes_method: bool) -> Self {
+        Self { takes_method, ..self }
+    }
+
+    pub fn group(&self) -> &str {
+        self.name.split('/').next().unwrap()
+    }
+
+    /// Scores the first `seeds` seeds. Only the default is compared with the plain methods.
+    pub fn judge(&self, seeds: u64, method: Option<Method>, rigour: Rigour) -> Verdict {
+        let score_of = |method| Score::of_trials(seeds, |seed| (self.trial)(seed, method));
+        let score = score_of(method);
+        let mut missed = self.bounds.missed(&score, rigour);
+        let mut plain_rmse = None;
+        if self.bounds.rivals_plain && method.is_none() {
+            for method in [Method::Sobol, Method::Independent] {
+                let plain = score_of(Some(method));
+                if let Some(error) = &plain.first_error {
+                    missed.push(format!("{method:?} failed: {error}"));
+                    continue;
+                }
+                let (rmse, most) = (score.relative_rmse(), rivalling_rmse(&plain, rigour));
+                if rmse.is_nan() || rmse > most {
+                    missed.push(format!("rmse {rmse:.1e} > {most:.1e}, set by {method:?}"));
+                }
+                plain_rmse = Some(plain.relative_rmse().min(plain_rmse.unwrap_or(f64::INFINITY)));
+            }
+        }
+        Verdict { name: self.name.clone(), score, plain_rmse, missed }
+    }
+}
+
+/// How a problem fared. It prints as one row.
+pub struct Verdict {
+    name: String,
+    score: Score,
+    plain_rmse: Option<f64>,
+    /// Each bound that was broken.
+    pub missed: Vec<String>,
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{:44} {}", self.name, self.score)?;
+        if let Some(rmse) = self.plain_rmse {
+            write!(out, " | plain rmse {rmse:.1e}")?;
+        }
+        if !self.missed.is_empty() {
+            write!(out, " | MISSED: {}", self.missed.join("; "))?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Unions of rare events over normal variables, where a map may learn one part and lose the rest.
+
+use mcquad::Run;
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
+
+use crate::exact::{normal_excess, normal_tail};
+use crate::integrand::{Integrand, Space, dot, step};
+use crate::{Bounds, Problem};
+
+/// A random unit vector in 2 to 6 dimensions.
+pub(super) fn slant(rng: &mut Pcg64) -> Vec<f64> {
+    let vector: Vec<f64> =
+        (0..rng.random_range(2..=6)).map(|_| rng.sample(StandardNormal)).collect();
+    let length = dot(&vector, &vector).sqrt();
+    vector.iter().map(|part| part / length).collect()
+}
+
+fn both_tails(slant: Vec<f64>, [below, above]: [f64; 2]) -> Integrand {
+    let exact = normal_tail(below) + normal_tail(above);
+    Integrand::new(Space::Normals(slant.len()), exact, move |z| {
+        step(!(-below..=above).contains(&dot(&slant, z)))
+    })
+}
+
+fn two_sided_payoff(slant: Vec<f64>, [below, above]: [f64; 2]) -> Integrand {
+    let exact = normal_excess(below) + normal_excess(above);
+    Integrand::new(Space::Normals(slant.len()), exact, move |z| {
+        let along = dot(&slant, z);
+        (along - above).max(-along - below).max(0.0)
+    })
+}
+
+fn any_cause(limits: Vec<f64>) -> Integrand {
+    let ln_none: f64 = limits.iter().map(|&limit| (-normal_tail(limit)).ln_1p()).sum();
+    Integrand::new(Space::Normals(limits.len()), -ln_none.exp_m1(), move |z| {
+        step(z.iter().zip(&limits).any(|(z, limit)| z > limit))
+    })
+}
+
+/// 100,000 plain points pass such a limit 23 times or more on average.
+fn limit(rng: &mut Pcg64) -> f64 {
+    rng.random_range(3.0..3.5)
+}
+
+fn draw_tails(rng: &mut Pcg64) -> Integrand {
+    both_tails(slant(rng), [limit(rng), limit(rng)])
+}
+
+fn draw_payoff(rng: &mut Pcg64) -> Integrand {
+    two_sided_payoff(slant(rng), [limit(rng), limit(rng)])
+}
+
+fn draw_causes(rng: &mut Pcg64) -> Integrand {
+    any_cause((0..rng.random_range(2..=6)).map(|_| limit(rng)).collect())
+}
+
+pub fn problems() -> Vec<Problem> {
+    let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest().converging());
+    let n = || Run::new(100_000);
+    // Independent points would meet each tolerance in under a quarter of this budget.
+    let until = |tolerance| Run::new(10_000_000).rel_tol(tolerance);
+    vec![
+        Problem::integral("rare/both-tails", n(), fixed, |_| both_tails(vec![0.5; 4], [3.5; 2])),
+        Problem::integral("rare/payoff", Run::new(1_000_000), fixed, |_| {
+            two_sided_payoff(vec![3f64.sqrt().recip(); 3], [4.0; 2])
+        })
+        .quick(40),
+        Problem::integral("rare/any-of-6", n(), fixed, |_| any_cause(vec![3.5; 6])),
+        Problem::integral("rare/any-of-3/rel_tol", until(0.05), stopping, |_| {
+            any_cause(vec![3.5; 3])
+        })
+        .quick(200),
+        Problem::integral("rare/family/both-tails", n(), fixed, draw_tails),
+        Problem::integral("rare/family/payoff", n(), fixed, draw_payoff),
+        Problem::integral("rare/family/any", n(), fixed, draw_causes),
+        Problem::integral("rare/family/both-tails/rel_tol", until(0.1), stopping, draw_tails)
+            .quick(40),
+        Problem::integral("rare/family/payoff/rel_tol", until(0.1), stopping, draw_payoff)
+            .quick(40),
+        Problem::integral("rare/family/any/rel_tol", until(0.1), stopping, draw_causes).quick(40),
+    ]
+}
+
+#[test]
+fn the_true_values_are_right() {
+    super::assert_exact(both_tails(vec![0.5; 4], [3.5; 2]), 4.65258158071050e-4);
+    super::assert_exact(two_sided_payoff(vec![1.0], [4.0; 2]), 1.42905168648113e-5);
+    super::assert_exact(any_cause(vec![3.5; 3]), 6.97724900830359e-4);
+}

@@ -1,0 +1,62 @@
+//! Integrable singularities at a corner and inside the range, whose errors are lopsided.
+
+use mcquad::Run;
+use rand::RngExt;
+use rand_pcg::Pcg64;
+
+use crate::exact::power_of_sum;
+use crate::integrand::{Integrand, Space};
+use crate::{Bounds, Problem};
+
+const ZETA_3: f64 = 1.202_056_903_159_594_2;
+
+fn zeta(_: &mut Pcg64) -> Integrand {
+    Integrand::new(Space::Cube(3), ZETA_3, |x| 1.0 / (1.0 - x[0] * x[1] * x[2]))
+}
+
+/// A pole at any corner. A power of a third of the dimension is as strong as that of [`zeta`].
+fn draw_corner(rng: &mut Pcg64) -> Integrand {
+    let axes = rng.random_range(2..=4);
+    let slopes: Vec<f64> = (0..axes).map(|_| rng.random_range(0.5..1.5)).collect();
+    let corner: Vec<f64> = (0..axes).map(|_| rng.random_range(0..2).into()).collect();
+    let power = axes as f64 / rng.random_range(3.0..5.0);
+    Integrand::new(Space::Cube(axes), power_of_sum(0.0, &slopes, power), move |x| {
+        let sum: f64 = (0..axes).map(|axis| slopes[axis] * (x[axis] - corner[axis]).abs()).sum();
+        sum.powf(-power)
+    })
+}
+
+fn interior(pole: f64, power: f64) -> Integrand {
+    let exact = (pole.powf(1.0 - power) + (1.0 - pole).powf(1.0 - power)) / (1.0 - power);
+    Integrand::new(Space::Line, exact, move |x| (x[0] - pole).abs().powf(-power))
+}
+
+fn draw_interior(rng: &mut Pcg64) -> Integrand {
+    interior(rng.random_range(0.1..0.9), rng.random_range(0.2..0.5))
+}
+
+pub fn problems() -> Vec<Problem> {
+    // A caveat is a fair answer to a pole, and it keeps a run from converging.
+    let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest());
+    let until = || Run::new(1_000_000).rel_tol(0.01);
+    let mut problems = vec![
+        Problem::integral("singular/interior/rel_tol", until(), stopping, |_| interior(0.3, 0.5)),
+        Problem::integral("singular/family/interior/rel_tol", until(), stopping, draw_interior),
+        Problem::integral("singular/family/corner/rel_tol", until(), stopping, draw_corner),
+    ];
+    for n in [1_000, 2_000, 10_000] {
+        let row = |name, draw: fn(&mut Pcg64) -> Integrand| {
+            Problem::integral(format!("singular/{name}/n={n}"), Run::new(n), fixed, draw)
+        };
+        // It takes thousands of seeds to tell 1% of gross misses from 0.5%.
+        problems.push(row("zeta", zeta).quick(20_000_000 / n));
+        problems.push(row("family/corner", draw_corner).quick(200));
+        problems.push(row("family/interior", draw_interior).quick(200));
+    }
+    problems
+}
+
+#[test]
+fn the_true_values_are_right() {
+    super::assert_exact(interior(0.3, 0.5), 2.76876516807848);
+}
