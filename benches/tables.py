@@ -1,4 +1,4 @@
-"""Computes the two tables that are mcquad's own. Needs numpy and mpmath."""
+"""Computes the tables that are mcquad's own. Needs numpy and mpmath."""
 
 import mpmath
 import numpy as np
@@ -47,5 +47,80 @@ def normal_quantile_series(reach=6.25, terms=24):
     return [float(c) for c in mpmath.chebyfit(quotient, [-reach / 2, reach / 2], terms)]
 
 
-print(lattice_vector())
-print(normal_quantile_series())
+def minimax(equation, reach, points=600):
+    """Doubles c that minimise the largest |target - c . row| for x in (0, reach].
+
+    `equation(x)` returns the row and the target. Lawson's reweighted least squares finds each
+    correction. Coefficients are rounded one at a time, so that later ones absorb the rounding.
+    """
+    mpmath.mp.dps = 50
+    grid = [reach * mpmath.sinpi(mpmath.mpf(i + 1) / (2 * points)) for i in range(points)]
+    rows, targets = map(np.array, zip(*map(equation, grid)))
+    fit = np.array([mpmath.mpf(0)] * rows.shape[1])
+    for first in range(len(fit)):
+        free = rows[:, first:].astype(float)
+        # The first pass leaves a residual small enough for doubles to resolve in the second.
+        for rounds in (1, 300):
+            residual, weights = (targets - rows @ fit).astype(float), np.ones(points)
+            for _ in range(rounds):
+                root = np.sqrt(weights / weights.max())
+                step = np.linalg.lstsq(free * root[:, None], residual * root, rcond=0)[0]
+                weights *= abs(residual - free @ step) / abs(residual).max() + 1e-30
+                weights /= weights.max()
+            fit[first:] += step
+        fit[first] = mpmath.mpf(float(fit[first]))
+    return [float(c) for c in fit]
+
+
+def ulp(x):
+    """The spacing of doubles at x, up to a constant factor."""
+    return 2 ** mpmath.floor(mpmath.log(x, 2))
+
+
+def split(constant, bits, parts):
+    """Positive doubles that sum to the constant. All but the last have at most `bits` bits."""
+    mpmath.mp.dps = 50
+    rest, heads = +constant, []
+    for _ in range(parts - 1):
+        unit = ulp(rest) / 2 ** (bits - 1)
+        heads.append(mpmath.floor(rest / unit) * unit)
+        rest -= heads[-1]
+    return [float(part) for part in [*heads, rest]]
+
+
+def exp_tables():
+    """EVEN, ODD and LN_2_PARTS of src/math/exp.rs: odd / even is fitted to tanh(r / 2)."""
+
+    def equation(r):
+        tanh = mpmath.tanh(r / 2)
+        return [tanh, tanh * r**2, tanh * r**4, -r, -(r**3)], r**5
+
+    fit = minimax(equation, 0.3466)
+    return fit[:3], fit[3:], split(mpmath.ln2, 42, 2)
+
+
+def ln_series(terms=6):
+    """SERIES of src/math/ln.rs, fitted to the error in units of the last place."""
+
+    def equation(s):
+        exact = 2 * mpmath.atanh(s)
+        unit = ulp(exact)
+        return [s ** (2 * k + 3) / unit for k in range(terms)], (exact - 2 * s) / unit
+
+    return minimax(equation, 0.17158)
+
+
+def sin_tables(terms=8):
+    """SERIES and PI_PARTS of src/math/trig.rs, fitted to the error in units of the last place."""
+
+    def equation(r):
+        exact = mpmath.sin(r)
+        unit = ulp(exact)
+        return [r ** (2 * k + 3) / unit for k in range(terms)], (exact - r) / unit
+
+    return minimax(equation, 1.5708), split(mpmath.pi, 33, 3)
+
+
+if __name__ == "__main__":
+    for table in (exp_tables, ln_series, sin_tables, normal_quantile_series, lattice_vector):
+        print(table.__name__, table(), flush=True)

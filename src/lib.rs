@@ -41,6 +41,7 @@ mod estimators;
 pub mod instances;
 mod job;
 mod map;
+pub mod math;
 mod method;
 mod output;
 mod plan;

@@ -8,7 +8,7 @@ use crate::simd::FORCED_LEVEL;
 use crate::*;
 
 /// A hash of every result below. Checkpoints rely on these bits, so a change needs a new version.
-const PINNED: u64 = 14_534_080_864_988_878_846;
+const PINNED: u64 = 6_237_354_674_724_829_674;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();

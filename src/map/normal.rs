@@ -4,8 +4,7 @@
 //! is nearly a polynomial in w = −ln(1 − s²). The one point in a thousand past its reach goes
 //! to the scalar library routine.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2};
-
+use crate::math::ln_of_normal;
 use crate::simd::*;
 
 const REACH: f64 = 6.25;
@@ -52,24 +51,10 @@ fn polynomial<S: Simd>(simd: S, coefficients: &[f64], x: f64x8<S>) -> f64x8<S> {
     (sums[0] * x + sums[1]) * square + (sums[2] * x + sums[3])
 }
 
-/// The logarithm of normal, positive numbers, as k ln 2 + 2 atanh((m − 1) / (m + 1)).
-#[inline(always)]
-fn ln<S: Simd>(simd: S, x: f64x8<S>) -> f64x8<S> {
-    // Eight terms leave an error near 1e-14.
-    const ATANH: [f64; 8] = [1. / 15., 1. / 13., 1. / 11., 1. / 9., 1. / 7., 1. / 5., 1. / 3., 1.];
-    const TWO_TO_52: f64 = 1.0 / f64::EPSILON;
-    // Moving √½ up to 1 splits x into 2ᵏ m with m between √½ and √2.
-    let bits = x.bitcast::<u64x8<S>>() + (1f64.to_bits() - FRAC_1_SQRT_2.to_bits());
-    let k = ((bits >> 52) | TWO_TO_52.to_bits()).bitcast::<f64x8<S>>() - (TWO_TO_52 + 1023.0);
-    let m: f64x8<S> = ((bits & (u64::MAX >> 12)) + FRAC_1_SQRT_2.to_bits()).bitcast();
-    let ratio = (m - 1.0) / (m + 1.0);
-    k * LN_2 + (ratio + ratio) * polynomial(simd, &ATANH, ratio * ratio)
-}
-
 /// The size of the quantile at `gap` from either end of (−1, 1).
 #[inline(always)]
 pub(super) fn magnitude<S: Simd>(simd: S, gap: f64x8<S>) -> f64x8<S> {
-    let w = -ln(simd, gap * (splat(simd, 2.0) - gap));
+    let w = -ln_of_normal(gap * (splat(simd, 2.0) - gap));
     let central = (splat(simd, 1.0) - gap) * polynomial(simd, &SERIES, w - REACH / 2.0);
     if w.simd_gt(splat(simd, REACH)).any_true() {
         return load(simd, &with_tails(central.to_array(), w.to_array(), gap.to_array()));
