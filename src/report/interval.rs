@@ -1,7 +1,8 @@
 //! Confidence intervals: Student's t, and Wilson's binomial interval for darts.
 
-use distrs::{Normal, StudentsT};
+use distrs::Normal;
 
+use super::student;
 use crate::Error;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -33,7 +34,7 @@ impl Interval {
         match *self {
             _ if std_error.is_infinite() || std_error == 0.0 => [std_error; 2],
             Self::Student { degrees_of_freedom } => {
-                [StudentsT::ppf(quantile, degrees_of_freedom).abs() * std_error; 2]
+                [student::quantile(quantile, degrees_of_freedom) * std_error; 2]
             }
             Self::Binomial { darts, shares, area } => {
                 let z = Normal::ppf(quantile, 0.0, 1.0);

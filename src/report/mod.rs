@@ -5,6 +5,7 @@ mod display;
 mod estimate;
 mod estimates;
 mod interval;
+mod student;
 mod summary;
 
 pub use caveat::Caveat;
