@@ -1,6 +1,12 @@
 //! How much to do between looks at the clock. Results never depend on it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+#[cfg(not(all(target_family = "wasm", target_os = "unknown")))]
+use std::time::Instant;
+
+// std has no clock on this target, so JavaScript's stands in.
+#[cfg(all(target_family = "wasm", target_os = "unknown"))]
+use web_time::Instant;
 
 /// Steps start this short, since the cost of a sample is not yet known.
 const FIRST_STEP: Duration = Duration::from_micros(400);
@@ -8,6 +14,9 @@ const FIRST_STEP: Duration = Duration::from_micros(400);
 const LONGEST_STEP: Duration = Duration::from_millis(100);
 /// Waking other threads does not pay for less work than this.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
+/// A step that reads as instant may have taken this long. Browsers round time to a millisecond.
+const CLOCK_TICK: Duration =
+    if cfg!(target_family = "wasm") { Duration::from_millis(1) } else { Duration::from_nanos(50) };
 
 pub(super) struct Pace {
     last: Instant,
@@ -41,7 +50,7 @@ impl Pace {
     pub(super) fn record(&mut self, samples: u64, threads: u64) {
         let now = Instant::now();
         // A coarse clock may not have moved, which says little about the cost.
-        let took = (now - self.last).max(Duration::from_nanos(50));
+        let took = (now - self.last).max(CLOCK_TICK);
         self.seconds_per_sample = took.as_secs_f64() / samples.div_ceil(threads) as f64;
         (self.last, self.elapsed) = (now, self.elapsed + took);
     }
