@@ -11,7 +11,7 @@ const APPROXIMATE_FROM: f64 = 3.0;
 /// From here up, t is normal to within rounding.
 const NORMAL_FROM: f64 = 1e18;
 
-/// The slowest case needs four steps to reach 1e-9.
+/// These reach 1e-12 in the slowest case.
 const NEWTON_STEPS: usize = 5;
 
 /// The t below which `probability` lies, which must be at least ½ and less than 1.
@@ -103,11 +103,8 @@ mod tests {
             for step in 1..=120 {
                 let probability = 1.0 - 0.5 * (-(f64::from(step) / 20.0).powi(2)).exp();
                 let (t, outside) = (quantile(probability, nu), 2.0 * (1.0 - probability));
-                // statrs rounds an argument below 1e-15 to zero.
-                if t < 1e7 {
-                    let bracket = tail(t * (1.0 + 2e-5))..tail(t * (1.0 - 2e-5));
-                    assert!(bracket.contains(&outside), "{t} at {probability} with {nu}");
-                }
+                let bracket = tail(t * (1.0 + 2e-5))..tail(t * (1.0 - 2e-5));
+                assert!(bracket.contains(&outside), "{t} at {probability} with {nu}");
             }
         }
     }
