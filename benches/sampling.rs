@@ -7,7 +7,9 @@ use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
 use mcquad::{
     Estimator, HitOrMiss, Integral, Method, SampleMean, estimate_pi, expectation, integrate,
+    integrate_nd,
 };
+use mcquad_problems::workloads::{self, with_math, with_std};
 use rand::rngs::{SmallRng, StdRng};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::StandardNormal;
@@ -67,6 +69,46 @@ fn integrands(criterion: &mut Criterion) {
     integrand(criterion, "exp", |x| (-x * x).exp());
 }
 
+/// `ours` is `f` again, or `f` written with `mcquad::math`.
+fn workload<const D: usize>(
+    criterion: &mut Criterion,
+    name: &str,
+    f: impl Fn([f64; D]) -> f64 + Copy,
+    ours: impl Fn([f64; D]) -> f64 + Copy,
+) {
+    let (group, bounds) = (&mut group(criterion, name, N), [(0.0, 1.0); D]);
+    bench(group, "hand mean", |rng: &mut SmallRng| {
+        (0..N).map(|_| f(std::array::from_fn(|_| rng.random()))).sum::<f64>()
+    });
+    bench(group, "SampleMean", |rng: &mut SmallRng| {
+        SampleMean::over(ours, bounds)?.estimate(N, rng)
+    });
+    bench(group, "integrate_nd", |_: &mut SmallRng| integrate_nd(ours, bounds, N));
+}
+
+fn ordinary_integrands(criterion: &mut Criterion) {
+    let (charges, matrix) = black_box((workloads::charges(), workloads::matrix()));
+    workload(criterion, "quintic", workloads::quintic, workloads::quintic);
+    workload(criterion, "roots", workloads::roots, workloads::roots);
+    workload(criterion, "payoff", workloads::payoff, workloads::payoff);
+    workload(
+        criterion,
+        "potential",
+        |x| workloads::potential(&charges, x),
+        |x| workloads::potential(&charges, x),
+    );
+    workload(
+        criterion,
+        "quadratic",
+        |x| workloads::quadratic(&matrix, x),
+        |x| workloads::quadratic(&matrix, x),
+    );
+    workload(criterion, "bell", with_std::bell, with_math::bell);
+    workload(criterion, "wave", with_std::wave, with_math::wave);
+    workload(criterion, "damped", with_std::damped, with_math::damped);
+    workload(criterion, "packet", with_std::packet, with_math::packet);
+}
+
 fn normal(criterion: &mut Criterion) {
     let (group, f) = (&mut group(criterion, "normal", N), |x: f64| x * x);
     on_both!(group, "hand mean", |rng| (0..N).map(|_| f(rng.sample(StandardNormal))).sum::<f64>());
@@ -89,6 +131,6 @@ fn coordinates(criterion: &mut Criterion) {
 criterion_group! {
     name = benches;
     config = Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_secs(1)).sample_size(20);
-    targets = pi, integrands, normal, coordinates
+    targets = pi, integrands, ordinary_integrands, normal, coordinates
 }
 criterion_main!(benches);

@@ -37,7 +37,7 @@ def lattice_vector(dimensions=128, bits=22, first_level=6):
 
 
 def normal_quantile_series(reach=6.25, terms=24):
-    """The polynomial of src/map/normal.rs, highest power first."""
+    """The polynomial of src/transform/normal.rs, highest power first."""
     mpmath.mp.dps = 50
 
     def quotient(centred):
@@ -45,6 +45,17 @@ def normal_quantile_series(reach=6.25, terms=24):
         return mpmath.sqrt(2) * mpmath.erfinv(s) / s
 
     return [float(c) for c in mpmath.chebyfit(quotient, [-reach / 2, reach / 2], terms)]
+
+
+def normal_tail_series(middle=5.5, reach=3, terms=32):
+    """The polynomial in the root of w that takes over from the one above, highest power first."""
+    mpmath.mp.dps = 80
+
+    def quotient(centred):
+        s = mpmath.sqrt(1 - mpmath.exp(-((centred + middle) ** 2)))
+        return mpmath.sqrt(2) * mpmath.erfinv(s) / s
+
+    return [float(c) for c in mpmath.chebyfit(quotient, [-reach, reach], terms)]
 
 
 def minimax(equation, reach, points=600):
@@ -122,5 +133,6 @@ def sin_tables(terms=8):
 
 
 if __name__ == "__main__":
-    for table in (exp_tables, ln_series, sin_tables, normal_quantile_series, lattice_vector):
+    normal = (normal_quantile_series, normal_tail_series)
+    for table in (exp_tables, ln_series, sin_tables, *normal, lattice_vector):
         print(table.__name__, table(), flush=True)

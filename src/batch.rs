@@ -1,92 +1,190 @@
-//! The hand-over between the driver and an estimator: points in, scores out.
+//! The buffers that carry samples from one piece of the pipeline to the next.
 
-use crate::Error;
+use std::ops::Range;
+
 use crate::simd::*;
 
-/// Up to a thousand samples, few enough to stay in the fastest cache.
-pub struct Batch<'a> {
-    /// The index of the first sample in its stage of the run.
-    pub(crate) first: u64,
-    pub(crate) len: usize,
-    pub(crate) dimension: usize,
-    /// One row of coordinates for each axis, `stride` apart, and a spare vector after the last.
-    pub(crate) rows: &'a [f64],
-    pub(crate) stride: usize,
-    /// A score is (value − centre) × weight, or just the value if there are no weights.
-    pub(crate) weights: &'a [f64],
-    pub(crate) centres: &'a [f64],
-    /// For each sample in turn, each of its outputs.
-    pub(crate) scores: &'a mut [f64],
+/// Points are made this many at a time.
+pub(crate) const STEP: usize = 2 * LANES;
+
+/// A row can be read this far from any of its places, so that a loop needs no bounds checks.
+pub(crate) const WINDOW: usize = 256;
+
+/// Fills a slice with words from the caller's generator.
+pub(crate) type CallerWords<'a> = &'a dyn Fn(&mut [u64]);
+
+/// Up to a thousand points, few enough to stay in the fastest cache. They are made in whole
+/// steps, so there may be unused places at either end.
+pub(crate) struct Batch<'a> {
+    /// The index of the sample in the first place.
+    pub start: u64,
+    /// The number of places.
+    pub len: usize,
+    pub used: Range<usize>,
+    /// One row of coordinates for each axis, `stride` apart.
+    pub rows: &'a mut [f64],
+    pub row_count: usize,
+    pub stride: usize,
+    pub weights: &'a mut [f64],
+    /// Rows in which a transform keeps what it needs until the values are known.
+    pub notes: &'a mut [f64],
+    /// The samples that lie on the domain's outermost floats.
+    pub outermost: &'a mut Vec<u64>,
+    /// Replaces the keyed generator, when every number is to come from the caller's.
+    pub caller: Option<CallerWords<'a>>,
 }
 
-/// Notes whether any value was NaN or infinite, in a way that compiles to vector code.
-#[derive(Default, Clone, Copy)]
-pub struct FiniteWatch(u64);
-
-impl FiniteWatch {
-    pub(crate) fn over(values: &[f64]) -> Self {
-        vectorised!(_ => {
-            let mut watch = Self::default();
-            for &value in values {
-                watch.see(value);
-            }
-            watch
-        })
+impl Batch<'_> {
+    /// Gives every point the same weight.
+    pub(crate) fn reset_weights(&mut self) {
+        vectorised!(_ => self.weights.fill(1.0));
     }
 
-    /// Only an exponent of all ones carries into the sign bit.
-    #[inline(always)]
-    pub(crate) fn see(&mut self, value: f64) {
-        self.0 |= value.to_bits().wrapping_add(1 << 52) ^ value.to_bits();
-    }
-}
-
-impl<'a> Batch<'a> {
-    #[inline(always)]
-    pub(crate) fn row(&self, axis: usize) -> &'a [f64] {
+    pub(crate) fn row(&self, axis: usize) -> &[f64] {
         &self.rows[axis * self.stride..][..self.len]
     }
 
-    pub(crate) fn point(&self, sample: usize) -> Vec<f64> {
-        (0..self.dimension).map(|axis| self.row(axis)[sample]).collect()
+    /// An axis's coordinates, and the weights.
+    pub(crate) fn row_mut(&mut self, axis: usize) -> (&mut [f64], &mut [f64]) {
+        (&mut self.rows[axis * self.stride..][..self.len], self.weights)
     }
 
-    /// The error for the first score that is NaN or infinite, if `watch` saw such a value.
-    #[inline]
-    pub(crate) fn check(&self, watch: FiniteWatch) -> Result<(), Error> {
-        if watch.0 >> 63 == 0 { Ok(()) } else { Err(self.not_finite()) }
-    }
-
-    #[cold]
-    fn not_finite(&self) -> Error {
-        let place = self.scores.iter().position(|score| !score.is_finite()).unwrap_or(0);
-        let (sample, value) = (place / self.centres.len(), self.scores[place]);
-        match self.dimension {
-            0 => Error::NotFiniteSample { index: self.first + sample as u64, value },
-            _ => Error::NotFinite { x: self.point(sample), value },
+    /// The used places, as a kernel sees them.
+    pub(crate) fn points(&self, dimension: usize) -> Points<'_> {
+        Points {
+            first: self.start + self.used.start as u64,
+            len: self.used.len(),
+            dimension,
+            rows: &self.rows[self.used.start..],
+            stride: self.stride,
         }
     }
 }
 
-/// Lays out points one by one, `width` apart, from rows that are `stride` apart. It fills
-/// `points`, whose length is a multiple of eight points.
-pub(crate) fn transpose(
-    rows: &[f64],
-    stride: usize,
-    dimension: usize,
-    width: usize,
-    points: &mut [f64],
-) {
-    vectorised!(simd => for (group, points) in points.chunks_exact_mut(LANES * width).enumerate() {
-        for first_axis in (0..width).step_by(LANES) {
-            let mut square = [splat(simd, 0.0); LANES];
-            for (axis, vector) in (first_axis..).zip(&mut square) {
-                let row = axis.min(dimension - 1) * stride;
-                *vector = f64x8::from_slice(simd, &rows[row + group * LANES..][..LANES]);
-            }
-            for (sample, vector) in transposed(square).into_iter().enumerate() {
-                vector.store_slice(&mut points[sample * width + first_axis..][..LANES]);
-            }
+/// The shape of a stage's batches.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Shape {
+    pub rows: usize,
+    pub notes: usize,
+    pub is_weighted: bool,
+    /// The most samples in a batch: a power of two. No batch spans a multiple of it.
+    pub capacity: usize,
+}
+
+impl Shape {
+    /// Weighted points of this dimension.
+    pub(crate) fn new(dimension: usize) -> Self {
+        // 16 kB of coordinates leave room in the fastest cache, but a short row is mostly overhead.
+        let capacity = (2_048 / dimension.next_power_of_two()).clamp(128, 1_024);
+        Self { rows: dimension.max(1), notes: 0, is_weighted: true, capacity }
+    }
+
+    /// Hands `work` a blank batch for each part of `samples` in turn.
+    pub(crate) fn for_each<E>(
+        self,
+        samples: Range<u64>,
+        outermost: &mut Vec<u64>,
+        caller: Option<CallerWords>,
+        mut work: impl FnMut(&mut Batch) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let wanted = (samples.end - samples.start).min(self.capacity as u64) as usize;
+        let stride = row_stride(self.capacity.min(wanted + STEP));
+        let mut memory = Aligned::new((1 + self.notes + self.rows) * stride + WINDOW);
+        let (weights, rest) = memory.split_at_mut(stride);
+        let (notes, rows) = rest.split_at_mut(self.notes * stride);
+        let mut first = samples.start;
+        while first < samples.end {
+            let end = samples.end.min((first | (self.capacity as u64 - 1)) + 1);
+            let start = first - first % STEP as u64;
+            let used = (first - start) as usize..(end - start) as usize;
+            let len = used.end.next_multiple_of(STEP);
+            let weights = &mut weights[..if self.is_weighted { len } else { 0 }];
+            work(&mut Batch {
+                start,
+                len,
+                used,
+                rows,
+                row_count: self.rows,
+                stride,
+                weights,
+                notes,
+                outermost,
+                caller,
+            })?;
+            first = end;
         }
-    });
+        Ok(())
+    }
+}
+
+/// Room for `len` numbers and a spare vector. An odd number of cache lines also keeps rows out of
+/// each other's cache sets.
+pub(crate) fn row_stride(len: usize) -> usize {
+    len.next_multiple_of(STEP) + LANES
+}
+
+/// The points at which a kernel is to evaluate.
+#[derive(Clone, Copy)]
+pub struct Points<'a> {
+    /// The index of the first sample in its stage of the run.
+    pub(crate) first: u64,
+    pub(crate) len: usize,
+    /// Zero for an estimator that draws its own numbers, whose one row holds a seed a sample.
+    pub(crate) dimension: usize,
+    pub(crate) rows: &'a [f64],
+    pub(crate) stride: usize,
+}
+
+impl<'a> Points<'a> {
+    #[inline(always)]
+    pub(crate) fn axis(&self, axis: usize) -> &'a [f64] {
+        &self.rows[axis * self.stride..][..self.len]
+    }
+
+    /// An axis's coordinates from sample `first`, and then whatever lies past the last.
+    #[inline(always)]
+    pub(crate) fn window(&self, axis: usize, first: usize) -> &'a [f64; WINDOW] {
+        self.rows[axis * self.stride + first..].first_chunk().expect("a batch has room to spare")
+    }
+
+    pub(crate) fn point(&self, sample: usize) -> Vec<f64> {
+        (0..self.dimension).map(|axis| self.axis(axis)[sample]).collect()
+    }
+
+    /// Lays out the points from `first` one by one, `width` apart. It fills `slices`, whose length
+    /// is a multiple of eight points.
+    pub(crate) fn transpose(&self, first: usize, width: usize, slices: &mut [f64]) {
+        vectorised!(simd => for (group, slices) in slices.chunks_exact_mut(LANES * width).enumerate() {
+            for first_axis in (0..width).step_by(LANES) {
+                let mut square = [splat(simd, 0.0); LANES];
+                for (axis, vector) in (first_axis..).zip(&mut square) {
+                    let row = axis.min(self.dimension - 1) * self.stride + first;
+                    *vector = f64x8::from_slice(simd, &self.rows[row + group * LANES..][..LANES]);
+                }
+                for (sample, vector) in transposed(square).into_iter().enumerate() {
+                    vector.store_slice(&mut slices[sample * width + first_axis..][..LANES]);
+                }
+            }
+        });
+    }
+}
+
+/// One row of numbers for each output: a kernel's raw values, and later their weighted scores.
+pub struct Values<'a> {
+    pub(crate) len: usize,
+    pub(crate) rows: &'a mut [f64],
+    pub(crate) stride: usize,
+}
+
+impl Values<'_> {
+    #[inline(always)]
+    pub(crate) fn row(&mut self, output: usize) -> &mut [f64] {
+        &mut self.rows[output * self.stride..][..self.len]
+    }
+
+    /// The same rows, cut down to `samples`.
+    #[inline(always)]
+    pub(crate) fn part(&mut self, samples: Range<usize>) -> Values<'_> {
+        Values { len: samples.len(), rows: &mut self.rows[samples.start..], stride: self.stride }
+    }
 }

@@ -83,8 +83,12 @@ pub fn integrate_nd_with_rng<F, D: DomainOf<F>, R: Rng + ?Sized>(
     n: u64,
     rng: &mut R,
 ) -> Result<Estimate, Error> {
-    let f = |point: D::Point<'_>| D::call(&f, point);
-    Integral::automatic(f, bounds)?.estimate(n, rng)
+    Integral::automatic(
+        #[inline(always)]
+        |point: D::Point<'_>| D::call(&f, point),
+        bounds,
+    )?
+    .estimate(n, rng)
 }
 
 /// The mean of `f` over `n` independent draws from any distribution, discrete or multivariate too.

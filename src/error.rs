@@ -8,7 +8,7 @@ use std::fmt;
 /// let error = mcquad::integrate(|x| x, 0.0, f64::NAN, 1_000).unwrap_err();
 /// assert_eq!(error.to_string(), "b = NaN is invalid: a bound must be a number");
 /// ```
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Error {
     /// An argument or a setting is outside its range.
@@ -62,8 +62,11 @@ impl Error {
 }
 
 fn point(x: &[f64]) -> String {
+    /// This many coordinates fill a few lines of a terminal.
+    const SHOWN: usize = 12;
     match x {
         [only] => format!("{only:?}"),
+        _ if x.len() > SHOWN => format!("{:?} and {} more", &x[..SHOWN], x.len() - SHOWN),
         _ => format!("{x:?}"),
     }
 }
@@ -93,6 +96,13 @@ impl fmt::Display for Error {
             Self::StuckGenerator => out.write_str("the generator keeps returning the same number"),
             Self::Checkpoint(reason) => write!(out, "unusable checkpoint: {reason}"),
         }
+    }
+}
+
+/// The message, since `unwrap` and `main` print this, and a point may have 100,000 coordinates.
+impl fmt::Debug for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
     }
 }
 

@@ -12,6 +12,7 @@
 //! |---|---|
 //! | integrate in one dimension, or many | [`integrate`], [`integrate_nd`] |
 //! | average over a distribution | [`expectation`], [`Normals`], [`ImportanceSampling`] |
+//! | vectorise `exp`, `ln`, `sin` and `cos` in an integrand | [`math`] |
 //! | read a result | [`Estimate`], [`Caveat`] |
 //! | name a method, reuse a map, get several outputs | [`Integral`] |
 //! | use a textbook method, or your own | [`SampleMean`], [`HitOrMiss`], [`Estimator`] |
@@ -28,44 +29,37 @@
 #[cfg_attr(all(feature = "rayon", feature = "serde"), doc = include_str!("../docs/long-runs.md"))]
 struct Manual;
 
+mod accumulate;
+mod adapt;
 mod batch;
-#[cfg(feature = "serde")]
-mod bits;
 mod calls;
-mod checkpoint;
-mod domain;
-mod driver;
+mod engine;
 mod error;
 mod estimator;
-mod estimators;
 pub mod instances;
-mod job;
-mod map;
+mod kernel;
 pub mod math;
 mod method;
-mod output;
-mod plan;
 mod points;
 mod problem;
 mod report;
 mod run;
 #[cfg(test)]
 mod same_bits;
-mod sampler;
 mod simd;
-mod tally;
+mod stage;
+mod transform;
 
 pub use calls::{
     estimate_pi, expectation, integrate, integrate_nd, integrate_nd_with_rng, integrate_with_rng,
 };
-pub use checkpoint::Checkpoint;
-pub use domain::{Domain, DomainOf, Normals};
 pub use error::Error;
-pub use estimator::Estimator;
-pub use estimators::{Expectation, HitOrMiss, ImportanceSampling, Integral, SampleMean};
-pub use job::{Job, Progress};
-pub use map::VegasMap;
+pub use estimator::{
+    Domain, DomainOf, Estimator, Expectation, HitOrMiss, ImportanceSampling, Integral, Normals,
+    Output, SampleMean, Value,
+};
+pub use kernel::Kernel;
 pub use method::Method;
-pub use output::Output;
 pub use report::{Caveat, Estimate, Estimates, Status};
-pub use run::Run;
+pub use run::{Checkpoint, Job, Progress, Run};
+pub use transform::VegasMap;

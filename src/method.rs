@@ -1,4 +1,4 @@
-//! The ways to place points, each a pairing of a point source with maps.
+//! The ways to place points, each a pairing of a point set with transforms.
 
 use crate::points::Sequence;
 
@@ -19,13 +19,13 @@ pub enum Method {
     Independent,
     /// Scrambled Sobol points: the all-rounder. Axes past the 1,024th are pseudo-random.
     Sobol,
-
     /// A shifted lattice, for smooth integrands. Axes past the 128th are pseudo-random.
     Lattice,
     /// A shifted lattice crowded towards the boundary: the best in very few dimensions, and for
     /// singular edges and corners.
     SmoothedLattice,
-    /// Sobol points through a trained VEGAS map, for peaks and small regions.
+    /// Sobol points, of which half go through a trained VEGAS map: for peaks, rare events and small
+    /// regions.
     Vegas,
 }
 
@@ -34,9 +34,13 @@ impl Method {
         match self {
             Self::Independent => None,
             Self::Sobol | Self::Vegas => Some(Sequence::Sobol),
-            Self::Lattice => Some(Sequence::FoldedLattice),
+            Self::Lattice => Some(Sequence::BakerLattice),
             Self::SmoothedLattice => Some(Sequence::Lattice),
         }
+    }
+
+    pub(crate) fn is_lattice(self) -> bool {
+        matches!(self, Self::Lattice | Self::SmoothedLattice)
     }
 
     pub(crate) fn is_smoothed(self) -> bool {

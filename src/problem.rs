@@ -1,9 +1,10 @@
-//! All that the driver knows of an estimator, apart from how to score a batch.
+//! All that the engine knows of an estimator, apart from how to evaluate it.
 
 use num_traits::Float;
+use rand::{Rng, RngExt};
 
-use crate::map::{Axis, VegasMap, Volume};
-use crate::points::derive_key;
+use crate::points::Spread;
+use crate::transform::{Axis, VegasMap, Volume};
 use crate::{Error, Method};
 
 const MAX_DIMENSION: usize = 100_000;
@@ -14,6 +15,8 @@ pub struct Problem {
     /// Empty for an estimator that draws its own random numbers.
     pub(crate) axes: Vec<Axis>,
     pub(crate) volume: Volume,
+    /// Each axis's [`Axis::spread`], or none if any axis lacks one.
+    pub(crate) spreads: Vec<Spread>,
     /// `None` leaves the choice to a pilot run.
     pub(crate) method: Option<Method>,
     /// A map to use in place of training one.
@@ -28,12 +31,18 @@ pub struct Problem {
 /// Marks scores that count darts: 1, 0 or −1.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Darts {
-    /// Whether a dart has a height, as one more coordinate after the axes.
-    pub has_height: bool,
+    /// The floor and ceiling of the box, if a dart has a height: one more coordinate after the axes.
+    pub heights: Option<Heights>,
     /// The part of the result that lies between the box and y = 0, as a share of the volume.
     pub baseline: f64,
     /// Whether 1, and whether −1, can be scored at all.
     pub signs: [bool; 2],
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Heights {
+    pub y_min: f64,
+    pub y_max: f64,
 }
 
 /// The problem of an estimator that draws its own random numbers.
@@ -51,6 +60,7 @@ impl Problem {
         Self {
             axes,
             volume,
+            spreads: Vec::new(),
             method: Some(Method::Independent),
             map: None,
             darts: None,
@@ -80,6 +90,8 @@ impl Problem {
                 problem.unbounded.get_or_insert_with(|| (name(axis, bound), [a, b][bound].into()));
             }
         }
+        problem.spreads =
+            Option::from_iter(problem.axes.iter().map(Axis::spread)).unwrap_or_default();
         Ok(problem)
     }
 
@@ -92,19 +104,22 @@ impl Problem {
         })
     }
 
+    pub(crate) fn has_set_up(&self) -> bool {
+        self.method != Some(Method::Independent)
+    }
+
     pub(crate) fn has_infinite_side(&self) -> bool {
         self.axes.iter().any(Axis::is_infinite)
     }
 
-    /// A hash of the settings, by which a checkpoint knows its run.
-    pub(crate) fn fingerprint(&self) -> u64 {
-        let sides = self.axes.iter().flat_map(Axis::signature);
-        let map = self.map.iter().flat_map(VegasMap::edges);
-        let numbers = sides
-            .chain(map)
-            .chain([self.volume.rounded()])
-            .chain(self.darts.map(|darts| darts.baseline));
-        let method = self.method.map_or(0, |method| method as u64 + 1);
-        numbers.map(f64::to_bits).fold(method, derive_key)
+    /// One independent point, and the volume that it stands for.
+    pub(crate) fn draw<R: Rng + ?Sized>(&self, rng: &mut R) -> (Vec<f64>, f64) {
+        let mut volume = self.volume;
+        let point = self.axes.iter().map(|axis| {
+            let (x, weight) = axis.place(rng.random());
+            volume = volume.times(weight);
+            x
+        });
+        (point.collect(), volume.rounded())
     }
 }

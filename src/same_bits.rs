@@ -7,8 +7,9 @@ use rand_pcg::Pcg64;
 use crate::simd::FORCED_LEVEL;
 use crate::*;
 
-/// A hash of every result below. Checkpoints rely on these bits, so a change needs a new version.
-const PINNED: u64 = 6_237_354_674_724_829_674;
+/// A hash of every result below. A checkpoint's cursor relies on these bits, so a release that
+/// changes them needs a new revision.
+const PINNED: u64 = 14_344_959_612_861_125_215;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -34,6 +35,12 @@ fn estimates() -> Result<Vec<Estimate>, Error> {
         integrate_with_rng(|x| 1e250 / x.sqrt(), 0.0, 1.0, n, rng)?,
         expectation(|x: f64| x * x, rand::distr::StandardUniform, n, rng)?,
         integrate_nd_with_rng(bump, Normals(9), n, rng)?,
+        expectation(|x: f64| 1.0 / x.sqrt(), rand::distr::Open01, n, rng)?,
+        integrate_nd_with_rng(|z| f64::from((z[0] + z[1]).abs() > 4.5), Normals(2), n, rng)?,
+        Integral::several(|[x, y]| [x * y, x + y], [(0.0, 1.0); 2])?
+            .method(Method::Independent)
+            .estimate(n, rng)?
+            .ratio(0, 1)?,
         Integral::several(|[x, y]| [x * y, x + y], [(0.0, 1.0); 2])?
             .estimate(n, rng)?
             .ratio(0, 1)?,

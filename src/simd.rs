@@ -139,3 +139,14 @@ pub(crate) fn gather<S: Simd, const ROWS: usize>(
         (even_low.deinterleave(even_high), odd_low.deinterleave(odd_high));
     [first, second, third, fourth]
 }
+
+/// The sum of `term` over `values`, in an order that suits vectors of any width.
+#[inline(always)]
+pub(crate) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+    let (whole, rest) = values.as_chunks::<LANES>();
+    let mut sums = [0.0; LANES];
+    for lanes in whole {
+        sums.iter_mut().zip(lanes).for_each(|(sum, &value)| *sum += term(value));
+    }
+    rest.iter().map(|&value| term(value)).chain(sums).sum()
+}

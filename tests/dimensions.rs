@@ -168,6 +168,11 @@ fn a_trained_map_helps_a_similar_integrand() {
         trainer.train(n, &mut rng(1)).unwrap();
         assert!(calls.replace(0) <= n);
     }
+    for n in (500..700).step_by(9) {
+        // A search that finds nothing goes on for longest.
+        Integral::over(|x| 0.0 * counted(x), bounds).unwrap().train(n, &mut rng(1)).unwrap();
+        assert!(calls.replace(0) <= n);
+    }
     let map = trainer.train(20_000, &mut rng(1)).unwrap();
     let similar = Integral::over(|x| peak(&x, 0.51), bounds).unwrap();
     let mapped =
@@ -222,4 +227,28 @@ fn smoothing_stays_out_of_corners_where_cosines_round_to_one() {
     assert!(
         (smoothed.value() - plain.value()).abs() < 5.0 * (smoothed.std_error() + plain.std_error())
     );
+}
+
+#[test]
+fn an_error_stays_short_in_many_dimensions() {
+    let error = run(|_| f64::NAN, &vec![(0.0, 1.0); 100_000], 10).unwrap_err();
+    assert!(error.to_string().contains("99988 more"));
+    assert!(error.to_string().len() < 400 && format!("{error:?}").len() < 400);
+}
+
+#[test]
+fn a_thousand_outputs_fit_on_the_stack_of_a_thread() {
+    const OUTPUTS: usize = 1_000;
+    let f = |[x, y]: [f64; 2]| std::array::from_fn::<_, OUTPUTS, _>(|index| x + index as f64 * y);
+    let check = move || {
+        let integral = Integral::several(f, [(0.0, 1.0); 2]).unwrap();
+        for integral in [integral.clone().method(Method::Independent), integral] {
+            let estimates = Run::new(5_000).seed(1).estimate(&integral).unwrap();
+            assert_covers(&estimates[OUTPUTS - 1], OUTPUTS as f64 / 2.0);
+            assert_covers(&estimates.ratio(3, 1).unwrap(), 2.0);
+            assert!(estimates.covariance()[OUTPUTS - 1][500] > 0.0);
+            assert_eq!(estimates.to_string().matches('±').count(), OUTPUTS);
+        }
+    };
+    std::thread::spawn(check).join().unwrap();
 }

@@ -33,7 +33,10 @@ macro_rules! groups {
     };
 }
 
-groups!(rare, certain, discs, peaks, singular, spike, tails, means, line, steps, suite, tolerance);
+groups!(
+    rare, bumps, certain, discs, peaks, singular, spike, tails, means, line, steps, suite,
+    tolerance
+);
 
 #[test]
 fn every_problem_has_a_name_of_its_own_and_a_group_that_is_tested() {

@@ -177,11 +177,12 @@ fn every_scale_gets_its_value_and_error_bar() {
 }
 
 #[test]
-fn a_constant_is_exact_to_rounding() {
+fn a_constant_is_exact_and_allows_for_a_sample_that_differs() {
     for constant in [0.1, -7e250, 3e-250] {
         for estimate in both(|_| constant, 1.0, 3.0, 10_000).map(Result::unwrap) {
             assert_eq!((estimate.value(), estimate.caveat()), (2.0 * constant, None));
-            assert!(estimate.std_error() <= 2.0 * f64::EPSILON * constant.abs());
+            let one_sample = estimate.value().abs() / estimate.evaluations() as f64;
+            assert!((one_sample..3.0 * one_sample).contains(&estimate.std_error()));
         }
     }
 }
@@ -262,4 +263,14 @@ fn f32_integrands_are_summed_in_f64_and_spare_their_ends() {
     assert_covers(&singular.estimate(1 << 20, &mut rng(1)).unwrap(), -2.0);
     let thrown = HitOrMiss::new_f32(|x| x * x, 0.0, 1.0, 0.0, 1.0).unwrap();
     assert_covers(&thrown.estimate(10_000, &mut rng(1)).unwrap(), 1.0 / 3.0);
+}
+
+#[test]
+fn an_overflowing_weight_is_not_blamed_on_the_integrand() {
+    let f = |x: f64| if x < 1e3 { 1e307 } else { f64::NAN };
+    let result = integrate_with_rng(f, 0.0, INF, 10_000, &mut rng(1));
+    assert!(
+        matches!(&result, Err(Error::NotFinite { x, value }) if x[0] >= 1e3 && value.is_nan()),
+        "{result:?}"
+    );
 }

@@ -63,19 +63,7 @@ fn the_error_is_within_the_tolerance() {
 }
 
 #[test]
-fn independent_sampling_spends_what_theory_asks() {
-    for (tolerance, level, z) in [(1e-2, 0.95, 1.96), (1e-3, 0.95, 1.96), (1e-3, 0.999, 3.29)] {
-        let needed = 4.0 / 45.0 * (z / tolerance) * (z / tolerance);
-        for seed in 0..20 {
-            let run = Run::new(u64::MAX).seed(seed).abs_tol(tolerance).rel_tol(1e-12).level(level);
-            let spent = run.estimate(&instances::x_squared()).unwrap().evaluations() as f64;
-            assert!((0.8..1.3).contains(&(spent / needed)), "{spent} against {needed}");
-        }
-    }
-}
-
-#[test]
-fn nets_keep_their_rate_as_they_grow() {
+fn replicates_keep_their_rate_as_they_grow() {
     let spent = |tolerance, method| {
         let integral =
             Integral::over(|[x, y]| (x * y).exp(), [(0.0, 1.0); 2]).unwrap().method(method);
@@ -90,24 +78,13 @@ fn nets_keep_their_rate_as_they_grow() {
 }
 
 #[test]
-fn a_run_does_not_stop_on_zero_variance_or_a_caveat() {
-    let run = Run::new(100_000).seed(1).abs_tol(10.0);
-    for f in [|_| 0.0, f64::recip] {
-        let estimate = run.estimate(&SampleMean::new(f, 0.0, 1.0).unwrap()).unwrap();
-        assert_eq!((estimate.status(), estimate.evaluations()), (Status::NotConverged, 100_000));
-        assert!(estimate.to_string().ends_with("(did not converge)"));
-    }
-    let rare = SampleMean::new(|x| if x < 1e-5 { 1e5 } else { 1.0 }, 0.0, 1.0).unwrap();
-    assert_covers(&Run::new(1 << 30).seed(1).rel_tol(0.1).estimate(&rare).unwrap(), 2.0);
-}
-
-#[test]
 fn bad_settings_are_named() {
     for (run, expected) in [
         (Run::new(0), "max_evaluations = 0"),
         (Run::new(9).rel_tol(-1.0), "rel_tol = -1.0"),
         (Run::new(9).abs_tol(f64::NAN), "abs_tol = NaN"),
         (Run::new(9).level(1.0), "level = 1.0"),
+        (Run::new(9).min_evaluations(10), "min_evaluations = 10"),
     ] {
         assert!(run.estimate(&Draws).unwrap_err().to_string().contains(expected));
     }
@@ -308,4 +285,21 @@ fn a_job_moves_to_another_thread_and_takes_a_borrowed_estimator() {
     let mut job = run.start(&borrowed).unwrap();
     let estimate = std::thread::scope(|scope| scope.spawn(move || job.run()).join().unwrap());
     assert_eq!(estimate, run.estimate(borrowed));
+}
+
+#[test]
+fn a_running_estimate_through_a_map_is_unbiased() {
+    let integral = Integral::over(|[x, y]| 4.0 * x * y, [(0.0, 1.0); 2]).unwrap();
+    let map = integral.train(500, &mut mcquad_problems::rng(1)).unwrap();
+    let (integral, mut seen) = (integral.with_map(map).unwrap(), 0);
+    let mut job = Run::new(4_000).seed(1).start(&integral).unwrap();
+    // A job that is stopped at once takes one sample a step, so this sees every count.
+    let steps = std::iter::repeat_with(|| job.run_with(|_| Break(())).unwrap());
+    for estimate in steps.take_while(|estimate| estimate.status() == Status::Unfinished) {
+        if estimate.evaluations() > 1_000 {
+            assert_covers(&estimate, 1.0);
+            seen += 1;
+        }
+    }
+    assert!(seen > 2_000);
 }

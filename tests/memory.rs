@@ -36,7 +36,9 @@ fn peak_bytes(estimator: &impl Estimator, n: u64) -> usize {
 #[test]
 fn a_hundred_times_the_samples_need_no_more_memory() {
     fn check(estimator: &impl Estimator) {
-        let (small, large) = (peak_bytes(estimator, 1_000_000), peak_bytes(estimator, 100_000_000));
+        // Pilots and training grow with the budget up to 2²¹ evaluations, and no further.
+        let (small, large) = (peak_bytes(estimator, 1 << 21), peak_bytes(estimator, 100 << 21));
+        assert!(large < 1 << 20, "{large} bytes");
         // The allowance is for the scores of one unfinished block, and a tally for each doubling.
         assert!(large < small + 48_000, "{small} bytes grew to {large}");
     }

@@ -5,58 +5,52 @@ use std::convert::Infallible;
 use rand::rand_core::utils::fill_bytes_via_next_word;
 use rand::{Rng, TryRng};
 
-use super::WyRand;
+use super::key::GOLDEN_GAMMA;
 
-/// Fills a slice with words from the caller's generator.
-pub(crate) type FillWords<'a> = &'a dyn Fn(&mut [u64]);
+/// In a batch of a billion 32-bit draws, a working generator repeats itself this often once in
+/// 200,000 batches; in one of a million, never.
+const STUCK_AFTER: u64 = 5;
 
-/// A working generator repeats itself this often in a row with probability 2⁻⁹⁶ at most.
-const STUCK_AFTER: u32 = 3;
-
-/// Passes the caller's numbers through. Once they are stuck it supplies others, because a
-/// rejection sampler would otherwise never return, and the run then ends in an error.
+/// Passes the caller's numbers through, for one batch. Once they are stuck it supplies others,
+/// because a rejection sampler would otherwise never return, and the run then ends in an error.
 pub(crate) struct CallerRng<'r, R: ?Sized> {
     rng: &'r mut R,
     last: u64,
-    repeats: u32,
-    escape: Option<WyRand>,
+    repeats: u64,
 }
 
 impl<'r, R: Rng + ?Sized> CallerRng<'r, R> {
     pub(crate) fn new(rng: &'r mut R) -> Self {
-        Self { rng, last: 0, repeats: 0, escape: None }
+        Self { rng, last: 0, repeats: 0 }
     }
 
     pub(crate) fn is_stuck(&self) -> bool {
-        self.escape.is_some()
+        self.repeats >= STUCK_AFTER
     }
 
     /// A bulk draw cannot hang, so it checks only its last few words.
     pub(crate) fn fill(&mut self, words: &mut [u64]) {
         words.fill_with(|| self.rng.next_u64());
-        for &word in words.iter().rev().take(2 * STUCK_AFTER as usize) {
+        for &word in words.iter().rev().take(STUCK_AFTER as usize + 1) {
             self.watch(word);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn watch(&mut self, word: u64) -> u64 {
-        if word == std::mem::replace(&mut self.last, word) {
-            return self.repeated(word);
-        }
-        self.repeats = 0;
-        word
-    }
-
-    #[cold]
-    fn repeated(&mut self, word: u64) -> u64 {
-        self.repeats = self.repeats.saturating_add(1);
-        if self.repeats < STUCK_AFTER {
+        if word != std::mem::replace(&mut self.last, word) {
             return word;
         }
-        self.escape.get_or_insert(WyRand::new(word)).word()
+        // There is no real call here, so that an estimator's loop stays small enough to inline.
+        seldom();
+        self.repeats += 1;
+        word.wrapping_add(self.repeats.saturating_sub(STUCK_AFTER).wrapping_mul(GOLDEN_GAMMA))
     }
 }
+
+#[cold]
+#[inline]
+fn seldom() {}
 
 impl<R: Rng + ?Sized> TryRng for CallerRng<'_, R> {
     type Error = Infallible;

@@ -4,11 +4,17 @@
 //! smoothed, by a ramp whose slope rises from 0 to 1 as 10t³ − 15t⁴ + 6t⁵. The six between are
 //! evenly spaced with equal weights, which costs one addition and suits kinks, steps and peaks.
 
-use super::Spread;
+use super::{Layout, PointSet, Randomness, Spread};
+use crate::batch::Batch;
 use crate::simd::*;
 
-/// Replicates of a shifted, evenly spaced rule, in the order of [`Net`](super::Net).
+/// The turns in the largest batch.
+const MOST_TURNS: usize = 128;
+
+/// Replicates of a shifted, evenly spaced rule, already mapped onto their side.
 pub(crate) struct Comb {
+    span: Span,
+    layout: Layout,
     shifts: Vec<u64>,
 }
 
@@ -22,7 +28,7 @@ pub(crate) struct Span {
 /// The distance from its end at `t` along a ramp, in steps of the even part.
 ///
 /// The ramp's length is ½ + `stretch`. Each replicate stretches its two ramps at random, which
-/// slides and squeezes the points between them, and so does the work of a net's warp.
+/// slides and squeezes the points between them, and so does the work of a sequence's warp.
 #[inline(always)]
 fn ramp<S: Simd>(t: f64x8<S>, stretch: f64x8<S>) -> f64x8<S> {
     let square = t * t;
@@ -31,40 +37,32 @@ fn ramp<S: Simd>(t: f64x8<S>, stretch: f64x8<S>) -> f64x8<S> {
 }
 
 impl Comb {
-    pub(crate) fn new(replicates: usize, random: impl FnOnce(&mut [u64])) -> Self {
-        let mut shifts = vec![0; replicates];
-        random(&mut shifts);
-        Self { shifts }
+    pub(crate) fn new(span: Span, layout: Layout, randomness: Randomness) -> Self {
+        let mut shifts = vec![0; layout.width()];
+        randomness.fill(0, layout.replicates.start, &mut shifts);
+        Self { span, layout, shifts }
     }
 
     /// For each turn of eight points from sample `first`, a word whose top 52 bits place the turn
     /// and whose low 12 bits set its replicate's stretches.
     #[inline(always)]
-    fn fill_offsets(&self, first: u64, mut words: &mut [u64]) {
-        let (turn, replicates) = (first / LANES as u64, self.shifts.len() as u64);
-        let (mut round, mut shifts) =
-            (turn / replicates, &self.shifts[(turn % replicates) as usize..]);
-        while !words.is_empty() {
-            let these;
-            (these, words) = words.split_at_mut(shifts.len().min(words.len()));
-            for (word, shift) in these.iter_mut().zip(shifts) {
-                *word = shift.wrapping_add(round.reverse_bits() & !0xfff);
+    fn fill_offsets(&self, first: u64, words: &mut [u64]) {
+        for round in self.layout.rounds(first, words.len()) {
+            let shifts = &self.shifts[round.first_replicate..];
+            for (word, shift) in words[round.vectors].iter_mut().zip(shifts) {
+                *word = shift.wrapping_add(round.index.reverse_bits() & !0xfff);
             }
-            (round, shifts) = (round + 1, &self.shifts);
         }
     }
+}
 
-    /// Writes up to 1,024 points and weights from sample `first`, a multiple of eight, and passes
-    /// `on_outermost` the place of each that lies on the outermost floats.
-    pub(crate) fn fill(
-        &self,
-        span: Span,
-        first: u64,
-        row: &mut [f64],
-        weights: &mut [f64],
-        mut on_outermost: impl FnMut(usize),
-    ) {
-        const MOST_TURNS: usize = 128;
+impl PointSet for Comb {
+    fn fill(&self, batch: &mut Batch) {
+        let (first, span) = (batch.start, self.span);
+        let (row, weights) = (&mut batch.rows[..batch.len], &mut *batch.weights);
+        let mut on_outermost = |place: usize| {
+            batch.outermost.extend(batch.used.contains(&place).then_some(first + place as u64));
+        };
         let (row, weights) = (vectors(row), vectors(weights));
         let turns = row.len().next_multiple_of(LANES);
         let mut words = [0; MOST_TURNS];

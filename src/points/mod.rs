@@ -1,21 +1,50 @@
-//! Points in the cube (−1, 1)ᵈ, each a pure function of a key and its index.
+//! Point sets in the cube (−1, 1)ᵈ, each a pure function of a key and a sample's index.
 //!
 //! The cube is centred so that floats resolve both ends of an axis equally well.
 
 mod caller;
 mod comb;
+mod independent;
+mod key;
 mod lattice;
-mod net;
-mod random;
+mod layout;
+mod qmc;
 mod sobol;
 mod sobol_table;
 
-pub(crate) use caller::{CallerRng, FillWords};
-pub(crate) use comb::{Comb, Span};
-pub(crate) use net::{Net, Sequence};
-pub(crate) use random::{STEP, Stream, WyRand, derive_key, fill_from_caller};
+use std::convert::Infallible;
+use std::ops::Range;
 
+pub(crate) use caller::CallerRng;
+pub(crate) use comb::{Comb, Span};
+pub(crate) use independent::{CHUNK, Chunk, FUSED_ROWS, Independent};
+pub(crate) use key::{Randomness, WyRand, derive_key};
+pub(crate) use layout::Layout;
+pub(crate) use qmc::{Qmc, Sequence};
+
+use crate::batch::{Batch, Shape};
 use crate::simd::*;
+
+pub(crate) trait PointSet: Send + Sync {
+    /// Writes each row of the batch, and its weights.
+    fn fill(&self, batch: &mut Batch);
+}
+
+impl dyn PointSet + '_ {
+    /// Shows `look` the first `axes` coordinates of `samples` again, a batch at a time.
+    pub(crate) fn replay(
+        &self,
+        axes: usize,
+        samples: Range<u64>,
+        mut look: impl FnMut(&mut Batch),
+    ) {
+        let Ok(()) = Shape::new(axes).for_each(samples, &mut Vec::new(), None, |batch| {
+            self.fill(batch);
+            look(batch);
+            Ok::<(), Infallible>(())
+        });
+    }
+}
 
 /// Spreads uniform numbers v from [2, 4) over the range of `scale` v + `offset`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -35,8 +64,13 @@ impl Spread {
     }
 }
 
-/// Spreads words over [−1, 1) by their top 52 bits.
-#[inline(always)]
-fn coordinates<S: Simd>(words: u64x8<S>) -> f64x8<S> {
-    Spread::CENTRED.place(words >> 12)
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// Room for `len` Sobol points of weight 1.
+    pub(crate) fn sobol(dimension: usize, len: u64) -> Box<dyn PointSet> {
+        let randomness = Randomness { key: 1, caller: None };
+        Box::new(Qmc::new(Sequence::Sobol, dimension, Layout::SINGLE, len, 0.0, randomness))
+    }
 }

@@ -21,11 +21,12 @@ fn rounded(value: f64, error: f64) -> String {
     let last_place = exponent(error, 2) - 1;
     if (-4..12).contains(&exponent(value.abs().max(error), 17)) {
         let (decimals, step) =
-            (last_place.min(0).unsigned_abs() as usize, 10f64.powi(last_place.max(0)));
+            (last_place.min(0).unsigned_abs() as usize, libm::exp10(last_place.max(0).into()));
         let round = |number: f64| {
             if last_place > 0 { (number / step).round() * step } else { number }
         };
-        let value = if value.abs() < 0.5 * 10f64.powi(last_place) { 0.0 } else { round(value) };
+        let value =
+            if value.abs() < 0.5 * libm::exp10(last_place.into()) { 0.0 } else { round(value) };
         return format!("{value:.decimals$} ± {:.decimals$}", round(error));
     }
     match usize::try_from(exponent(value, 17) - last_place) {

@@ -5,7 +5,6 @@ use std::ops::Deref;
 
 use super::{Caveat, Estimate, Summary};
 use crate::Error;
-use crate::tally::pairs;
 
 /// One [`Estimate`] for each output, and their covariance. It dereferences to the array,
 /// so `let [a, b] = *estimates` takes it apart.
@@ -20,26 +19,33 @@ use crate::tally::pairs;
 /// assert_eq!(rod.covariance()[1][1], rod[1].std_error().powi(2));
 /// # Ok::<(), mcquad::Error>(())
 /// ```
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Estimates<const K: usize> {
-    estimates: [Estimate; K],
-    /// Unlike covariances, these cannot overflow.
-    correlations: [[f64; K]; K],
+    estimates: Box<[Estimate; K]>,
+    /// Of each pair of outputs. Unlike covariances, these cannot overflow.
+    correlations: Vec<f64>,
+}
+
+/// An array that is built on the heap, since a large one would overflow a thread's stack.
+fn boxed<T, const K: usize>(item: impl FnMut(usize) -> T) -> Box<[T; K]> {
+    Vec::from_iter((0..K).map(item)).try_into().unwrap_or_else(|_| unreachable!("it has K items"))
 }
 
 impl<const K: usize> Estimates<K> {
     pub(crate) fn new(summary: Summary) -> Self {
-        let mut correlations = [[1.0; K]; K];
-        for ((i, j), &correlation) in pairs(K).zip(&summary.correlations) {
-            (correlations[i][j], correlations[j][i]) = (correlation, correlation);
-        }
-        Self { estimates: std::array::from_fn(|output| summary.estimates[output]), correlations }
+        let estimates = boxed(|output| summary.readings[output].estimate);
+        Self { estimates, correlations: summary.correlations }
+    }
+
+    fn correlation(&self, i: usize, j: usize) -> f64 {
+        let (earlier, later) = (i.min(j), i.max(j));
+        if i == j { 1.0 } else { self.correlations[later * (later - 1) / 2 + earlier] }
     }
 
     /// The covariance matrix of the values. Its diagonal holds the squared standard errors.
-    pub fn covariance(&self) -> [[f64; K]; K] {
-        std::array::from_fn(|i| {
-            std::array::from_fn(|j| match self.correlations[i][j] {
+    pub fn covariance(&self) -> Box<[[f64; K]; K]> {
+        boxed(|i| {
+            std::array::from_fn(|j| match self.correlation(i, j) {
                 0.0 => 0.0,
                 correlation => correlation * self[i].std_error * self[j].std_error,
             })
@@ -65,7 +71,7 @@ impl<const K: usize> Estimates<K> {
         }
         // The delta method, arranged so that strongly correlated errors cancel accurately.
         let (a, b) = (top.std_error / bottom.value, value * (bottom.std_error / bottom.value));
-        let correlation = self.correlations[numerator][denominator];
+        let correlation = self.correlation(numerator, denominator);
         let independent = (1.0 - correlation * correlation).max(f64::EPSILON).sqrt();
         let std_error = if a.is_finite() {
             libm::hypot(a - correlation * b, independent * b)
@@ -89,6 +95,6 @@ impl<const K: usize> Deref for Estimates<K> {
 
 impl<const K: usize> fmt::Display for Estimates<K> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "[{}]", self.map(|estimate| estimate.to_string()).join(", "))
+        write!(out, "[{}]", Vec::from_iter(self.iter().map(Estimate::to_string)).join(", "))
     }
 }

@@ -1,10 +1,13 @@
-//! From a tally to what the user reads: value, error bar, interval and caveat.
+//! From tallies to what the user reads: value, error bar, interval and caveat.
 
 mod caveat;
 mod display;
 mod estimate;
 mod estimates;
+mod extremes;
 mod interval;
+mod scatter;
+mod segment;
 mod student;
 mod summary;
 
@@ -12,5 +15,6 @@ pub use caveat::Caveat;
 pub use estimate::{Estimate, Status};
 pub use estimates::Estimates;
 pub(crate) use interval::check_level;
+pub(crate) use segment::{Doubt, Segment};
 pub use summary::Summary;
-pub(crate) use summary::gain_over_independent;
+pub(crate) use summary::{AGREEMENT, Reading};

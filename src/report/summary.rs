@@ -1,227 +1,171 @@
-//! The error formulas: the sample variance for independent points, and the scatter of the
-//! replicates for nets.
+//! The estimates of a whole run: its segments joined, and held against all other evidence.
 
-use super::caveat::{replicate_dominates, sample_dominates};
 use super::interval::Interval;
-use super::{Caveat, Estimate, Status};
+use super::{Caveat, Estimate, Segment, Status};
+use crate::accumulate::pairs;
 use crate::problem::Problem;
-use crate::simd::LANES;
-use crate::tally::{Moments, Tally, pairs, replicate_counts};
 use crate::{Error, Method};
 
-/// The estimates of every output of a run.
+/// Samples that all agree are no proof. An error of this many samples that differ covers any event
+/// that is rare enough to be missed in one run of 50.
+const SAMPLES_THAT_DIFFER: f64 = 2.0;
+/// A segment's caveat is the run's if it holds this share of the variance.
+const NOTICEABLE: f64 = 0.1;
+/// The level at which the measurement must agree with other stages. With a few of them, under one
+/// sound run in a thousand is flagged.
+pub(crate) const AGREEMENT: f64 = 0.9999;
+
 #[derive(Debug, Clone)]
 pub struct Summary {
-    pub(crate) estimates: Vec<Estimate>,
+    pub(crate) readings: Vec<Reading>,
+    /// For each of [`pairs`].
     pub(super) correlations: Vec<f64>,
-    /// Whether enough has been seen to stop on the error bars alone.
-    pub(crate) is_settled: bool,
 }
 
-/// The mean score and its sampling error, in the unit of its moments.
-struct Scatter {
-    mean: f64,
-    error: f64,
-    /// How many independent values the error rests on.
-    values: f64,
-    /// Of each replicate's mean from `mean`.
-    deviations: Vec<f64>,
+/// One output's estimate, with what the stopping rule and the choice of method need to know.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Reading {
+    pub estimate: Estimate,
+    /// The part of the error that more samples cannot lower.
+    pub floor: f64,
+    /// Whether every sample had the same value.
+    pub is_flat: bool,
+    /// Whether its caveat is only that the variance of a long tail may be infinite.
+    pub is_borderline: bool,
+    /// The error by the scatter of the scores alone, and what it would be if they were independent.
+    pub scatter: [f64; 2],
 }
 
-impl Scatter {
-    fn new(moments: &Moments, count: u64) -> Self {
-        let (mut values, mut mean, mut squares) =
-            (count as f64, moments.sum / count as f64, moments.squares);
-        let mut deviations = replicate_means(&moments.replicates, count);
-        if !deviations.is_empty() {
-            values = deviations.len() as f64;
-            let origin = deviations[0];
-            mean = origin + deviations.iter().map(|mean| mean - origin).sum::<f64>() / values;
-            deviations.iter_mut().for_each(|deviation| *deviation -= mean);
-            squares = deviations.iter().map(|deviation| deviation * deviation).sum();
-        }
-        if moments.min == moments.max {
-            (mean, squares) = (moments.min / moments.unit(), 0.0);
-        }
-        let error =
-            if values > 1.0 { (squares / (values * (values - 1.0))).sqrt() } else { f64::INFINITY };
-        Self { mean, error, values, deviations }
+impl Reading {
+    pub(super) fn of(estimate: Estimate) -> Self {
+        let scatter = [estimate.std_error; 2];
+        Self { estimate, floor: 0.0, is_flat: false, is_borderline: false, scatter }
     }
 
-    /// Student's t covers too little when a few dozen replicates are skewed. The loss goes as
-    /// skewness² / replicates, and fewer degrees of freedom make it up. That term counts double,
-    /// because the runs that miss are those that underrate their skewness.
-    fn degrees_of_freedom(&self) -> f64 {
-        let per_norm = (self.error * (self.values * (self.values - 1.0)).sqrt()).recip();
-        let lean: f64 =
-            self.deviations.iter().map(|deviation| (deviation * per_norm).powi(3)).sum();
-        let plain = self.values - 1.0;
-        if lean.is_finite() { (plain / (1.0 + 2.0 * lean * lean * plain)).max(1.0) } else { plain }
+    /// Adds the uncertainty of the error itself to it: one standard deviation of its estimate.
+    pub(crate) fn allow_for_luck(&mut self) {
+        if let Interval::Student { degrees_of_freedom } = self.estimate.interval {
+            self.estimate.std_error *= 1.0 + (2.0 * degrees_of_freedom).sqrt().recip();
+        }
     }
-}
 
-/// The error that these scores would have if they were independent, over the one that they have.
-pub(crate) fn gain_over_independent(moments: &Moments, count: u64) -> f64 {
-    let gain = moments.squares.sqrt() / count as f64 / Scatter::new(moments, count).error;
-    if gain.is_finite() { gain.max(1.0) } else { 1.0 }
-}
-
-/// The means of the replicates that have had a turn among the first `count` samples.
-fn replicate_means(sums: &[f64], count: u64) -> Vec<f64> {
-    let counts = replicate_counts(count, sums.len());
-    let mut means: Vec<f64> = sums.iter().zip(counts).map(|(sum, count)| sum / count).collect();
-    means.truncate(count.div_ceil(LANES as u64).min(sums.len() as u64) as usize);
-    means
+    /// This reading with `factor` times the error in place of its caveat.
+    pub(crate) fn widened(self, factor: f64) -> Self {
+        let std_error = factor * self.estimate.std_error;
+        let estimate = Estimate { std_error, caveat: None, ..self.estimate };
+        Self { estimate, is_borderline: false, ..self }
+    }
 }
 
 impl Summary {
     /// Estimates that rest on no samples: exactly zero, or with an infinite error.
     pub(crate) fn without_samples(outputs: usize, std_error: f64) -> Self {
-        let estimate = Estimate {
-            value: 0.0,
-            std_error,
-            evaluations: 0,
-            interval: Interval::Student { degrees_of_freedom: 0.0 },
-            caveat: None,
-            method: Method::Independent,
-            status: Status::Unfinished,
-        };
-        Self {
-            estimates: vec![estimate; outputs],
-            correlations: Vec::from_iter(pairs(outputs).map(|_| 0.0)),
-            is_settled: false,
-        }
+        let reading = Reading::of(Estimate::new(0.0, std_error, Method::Independent));
+        Self { readings: vec![reading; outputs], correlations: vec![0.0; pairs(outputs).count()] }
     }
 
+    /// `bounds` holds, for each output or for none, the least and the most that other stages allow.
     pub(crate) fn new(
         problem: &Problem,
-        method: Method,
-        centres: &[f64],
-        tally: &Tally,
+        outputs: usize,
+        segments: &[Segment],
+        bounds: &[[f64; 2]],
     ) -> Result<Self, Error> {
-        let mut summary = Self {
-            estimates: Vec::with_capacity(centres.len()),
-            correlations: Vec::new(),
-            is_settled: true,
+        let mut summary = match segments {
+            [] => return Ok(Self::without_samples(outputs, f64::INFINITY)),
+            [only] => only.summary(problem)?,
+            _ => Self::joined(problem, segments)?,
         };
-        let mut scatters = Vec::new();
-        for (moments, &centre) in tally.outputs.iter().zip(centres) {
-            let scatter = Scatter::new(moments, tally.count);
-            let sampled_share =
-                summary.push(problem, method, centre, moments, tally.count as f64, &scatter)?;
-            if centres.len() > 1 {
-                scatters.push((scatter, sampled_share));
-            }
+        let count = segments.iter().map(|segment| segment.tally.count() as f64).sum::<f64>();
+        for reading in summary.readings.iter_mut().filter(|reading| reading.is_flat) {
+            // As with darts, the sample that differs is 0 where the others are not, or else 1.
+            let Estimate { value, std_error, .. } = &mut reading.estimate;
+            let size = if *value == 0.0 { problem.volume.rounded() } else { *value };
+            *std_error = libm::hypot(*std_error, size / count * SAMPLES_THAT_DIFFER);
         }
-        for ((i, j), &products) in pairs(centres.len()).zip(&tally.products) {
-            let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
-            let products = match &first.deviations[..] {
-                [] => products,
-                deviations => deviations.iter().zip(&second.deviations).map(|(a, b)| a * b).sum(),
-            };
-            let covariance = products / (first.values * (first.values - 1.0));
-            let correlation = covariance / first.error / second.error * first_share * second_share;
-            summary.correlations.push(if correlation.is_finite() {
-                correlation.clamp(-1.0, 1.0)
-            } else {
-                0.0
-            });
+        for (reading, &[least, most]) in summary.readings.iter_mut().zip(bounds) {
+            let estimate = &mut reading.estimate;
+            let gap = (least - estimate.value).max(estimate.value - most);
+            if gap > 0.0 && gap > estimate.half_width(AGREEMENT) {
+                (estimate.caveat, reading.is_borderline) = (Some(Caveat::StagesDisagree), false);
+            }
         }
         Ok(summary)
     }
 
-    /// Adds one output's estimate, and returns the part of its error that comes from sampling.
-    fn push(
-        &mut self,
-        problem: &Problem,
-        method: Method,
-        centre: f64,
-        moments: &Moments,
-        count: f64,
-        scatter: &Scatter,
-    ) -> Result<f64, Error> {
-        let (unit, mean) = (moments.unit(), scatter.mean);
-        let per_score = problem.volume.times(unit);
-        let scaled = |amount: f64| {
-            if amount.is_finite() { per_score.times(amount).rounded().abs() } else { amount }
-        };
-        let constant = centre + problem.darts.map_or(0.0, |darts| darts.baseline);
-        let value = if constant == 0.0 {
-            per_score.times(mean)
-        } else {
-            problem.volume.times(constant + mean * unit)
-        };
-        let value = value.to_f64()?;
-
-        let varies = moments.min < moments.max;
-        let mean_square = mean * mean + moments.squares / count;
-        let (mut sampling, mut interval) = (
-            scaled(scatter.error),
-            Interval::Student { degrees_of_freedom: scatter.degrees_of_freedom() },
-        );
-        if let Some(darts) = problem.darts {
-            let hits =
-                |sign: f64| ((mean_square + sign * mean) * unit / 2.0 * count).round() / count;
-            let shares = [darts.signs[0].then(|| hits(1.0)), darts.signs[1].then(|| hits(-1.0))];
-            let area = problem.volume.rounded();
-            interval = Interval::Binomial { darts: count, shares, area };
-            // Darts that all agree are no proof: allow for one that would not have.
-            sampling = sampling.max(problem.volume.times(1.0 / count).rounded().abs());
+    /// The mean of the segments, weighted by their counts: inverse variances would bias it.
+    fn joined(problem: &Problem, segments: &[Segment]) -> Result<Self, Error> {
+        let mut pooled: Vec<Segment> = Vec::new();
+        for segment in segments {
+            if !pooled.iter_mut().any(|earlier| earlier.absorb(segment)) {
+                pooled.push(segment.clone());
+            }
         }
-
-        let size = scaled(mean_square.sqrt()).min(f64::MAX) * problem.epsilon
-            + problem.volume.times(constant).times(problem.epsilon).rounded().abs();
-        let rounding = size * (problem.axes.len().max(1) as f64).sqrt();
-        // Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them.
-        let unresolved = scaled(4.0 * moments.outermost / count);
-        let mut std_error = libm::hypot(sampling, rounding + unresolved);
-        if value != 0.0 || varies {
-            std_error = std_error.max(0f64.next_up());
+        // A single sample has no error bar to lend.
+        pooled.sort_by_key(|segment| std::cmp::Reverse(segment.tally.count()));
+        pooled.truncate(pooled.partition_point(|segment| segment.tally.count() > 1).max(1));
+        if let [only] = &pooled[..] {
+            return only.summary(problem);
         }
-
-        let farthest = (moments.max / unit - mean).max(mean - moments.min / unit);
-        let is_noisy = varies && sampling > rounding;
-        let share = if is_noisy { farthest * farthest / moments.squares } else { 0.0 };
-        // This much on the outermost floats takes a power of x below about −¾.
-        let is_too_steep = unresolved > 2.0 * problem.epsilon.sqrt().sqrt() * value.abs();
-        let caveat = if !varies && mean == 0.0 && centre == 0.0 {
-            Some(Caveat::OnlyZeros)
-        } else if is_noisy
-            && (sample_dominates(share, count)
-                || sampling > unresolved && replicate_dominates(&scatter.deviations))
-        {
-            Some(Caveat::FewSamplesDominate)
-        } else if is_too_steep && unresolved > sampling / 10.0 && unresolved > rounding * 1e3 {
-            Some(Caveat::UnresolvedBound)
-        } else {
-            None
+        let count = pooled.iter().map(|segment| segment.tally.count() as f64).sum::<f64>();
+        let weighted = |segment: &Segment| {
+            Ok((segment.tally.count() as f64 / count, segment.summary(problem)?))
         };
-        // Stopping favours runs that underrate their variance, so it asks for more than a report.
-        self.is_settled &= caveat.is_none() && (varies || problem.darts.is_some()) && share < 0.1;
-        let status = Status::Unfinished;
-        self.estimates.push(Estimate {
-            value,
-            std_error,
-            evaluations: 0,
-            interval,
-            caveat,
-            method,
-            status,
-        });
-        Ok(sampling / std_error)
+        let parts = pooled.iter().map(weighted).collect::<Result<Vec<_>, Error>>()?;
+
+        let outputs = parts[0].1.readings.len();
+        let of_output = |output: usize| {
+            join(&Vec::from_iter(
+                parts.iter().map(|(weight, part)| (*weight, part.readings[output])),
+            ))
+        };
+        let readings: Vec<Reading> = (0..outputs).map(of_output).collect();
+        let correlation = |(pair, (i, j)): (usize, (usize, usize))| {
+            let terms = parts.iter().map(|(weight, part)| {
+                let share = |output: usize| {
+                    weight * part.readings[output].estimate.std_error
+                        / readings[output].estimate.std_error
+                };
+                part.correlations[pair] * share(i) * share(j)
+            });
+            terms.filter(|term| term.is_finite()).sum::<f64>().clamp(-1.0, 1.0)
+        };
+        let correlations = pairs(outputs).enumerate().map(correlation).collect();
+        Ok(Self { readings, correlations })
     }
 
     pub(crate) fn ended(mut self, evaluations: u64, status: Status) -> Self {
-        for estimate in &mut self.estimates {
+        for Reading { estimate, .. } in &mut self.readings {
             (estimate.evaluations, estimate.status) = (evaluations, status);
         }
         self
     }
+}
 
-    /// The sum of the squared errors, each as a multiple of that output's error in `other`.
-    pub(crate) fn error_relative_to(&self, other: &Self) -> f64 {
-        let both = self.estimates.iter().zip(&other.estimates);
-        both.map(|(own, other)| (own.std_error / other.std_error).powi(2)).sum::<f64>()
-            / self.estimates.len() as f64
+/// Joins weighted readings, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
+fn join(parts: &[(f64, Reading)]) -> Reading {
+    let sum =
+        |of: fn(&Reading) -> f64| parts.iter().map(|(weight, part)| weight * of(part)).sum::<f64>();
+    let errors = parts.iter().map(|(weight, part)| weight * part.estimate.std_error);
+    let (value, std_error) =
+        (sum(|part| part.estimate.value), errors.clone().fold(0.0, libm::hypot));
+    let first = parts[0].1.estimate;
+    let is_flat = parts.iter().all(|(_, part)| part.is_flat && part.estimate.value == first.value);
+    let (mut uncertainty, mut caveat) = (0.0, first.caveat.filter(|_| is_flat));
+    for (error, (weight, part)) in errors.zip(parts) {
+        let share = if error > 0.0 { (error / std_error) * (error / std_error) } else { 0.0 };
+        if let Interval::Student { degrees_of_freedom } = part.estimate.interval {
+            uncertainty += share * share / degrees_of_freedom;
+        }
+        // A segment that saw one value has no error to show that it is far from the others.
+        let is_astray = part.is_flat && weight * (part.estimate.value - value).abs() > std_error;
+        let own = part.estimate.caveat.filter(|_| share > NOTICEABLE);
+        caveat = caveat.or(own).or((is_astray && !is_flat).then_some(Caveat::StagesDisagree));
     }
+    let estimate = Estimate {
+        interval: Interval::Student { degrees_of_freedom: uncertainty.max(f64::EPSILON).recip() },
+        caveat,
+        ..Estimate::new(value, std_error, first.method)
+    };
+    Reading { floor: sum(|part| part.floor), is_flat, ..Reading::of(estimate) }
 }

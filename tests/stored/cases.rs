@@ -1,4 +1,4 @@
-//! The run and the estimator behind each fixture in `tests/fixtures/v1`.
+//! The run and the estimator behind each fixture in `tests/fixtures/v1` and `v2`.
 //!
 //! The fixtures are never rewritten, so no bound, integrand or setting here may change.
 
@@ -43,8 +43,6 @@ pub struct Problem {
     pub stranger: Box<dyn Subject>,
     pub exact: Vec<f64>,
     pub calls: Calls,
-    /// Whether it was given a map, which only the release that trained it can make again.
-    pub has_map: bool,
 }
 
 pub struct Case {
@@ -75,7 +73,7 @@ fn problem(
         (build(first, calls.clone()), build((0.125, first.1), calls.clone()));
     // Training a map is no part of the stored run.
     calls.take();
-    Problem { estimator, stranger, exact: exact.to_vec(), calls, has_map: false }
+    Problem { estimator, stranger, exact: exact.to_vec(), calls }
 }
 
 /// For an estimator with no bounds, any that has some is a stranger.
@@ -172,7 +170,9 @@ fn with_map() -> Problem {
         let map = trainer.train(2_000, &mut Pcg64::seed_from_u64(1)).unwrap();
         subject(Integral::over(f, [first, bounds[1]]).unwrap().with_map(map).unwrap())
     });
-    Problem { has_map: true, ..problem }
+    // Version 1 hashed the bounds with a map that cannot be trained again, so other bounds are
+    // known only without one.
+    Problem { stranger: boxed(PEAK, Some(Vegas)).stranger, ..problem }
 }
 
 fn normals() -> Problem {
@@ -183,7 +183,7 @@ fn normals() -> Problem {
         subject(Integral::over(f, Normals(dimension)).unwrap())
     };
     let (estimator, stranger) = (over(2), over(3));
-    Problem { estimator, stranger, exact: vec![2.0 / PI.sqrt()], calls, has_map: false }
+    Problem { estimator, stranger, exact: vec![2.0 / PI.sqrt()], calls }
 }
 
 fn region(radius: f64) -> Problem {
@@ -238,6 +238,10 @@ impl Estimator for Larger {
 
 fn own() -> Problem {
     without_bounds(2.0 / 3.0, |calls| subject(Larger(calls)))
+}
+
+pub fn named(name: &str) -> Case {
+    cases().into_iter().find(|case| case.name == name).expect(name)
 }
 
 /// Every fixture. `released.json` says which are finished, and how many shards each set has.

@@ -1,20 +1,24 @@
-//! What every release owes to the checkpoints that version 0.1.0 wrote.
+//! What every release owes to the checkpoints that earlier ones wrote.
 //!
-//! Later releases sample other points, so nothing here depends on the bits of new samples.
+//! Later releases sample other points, so nothing in this file depends on the bits of new samples.
 #![cfg(feature = "serde")]
 
 mod cases;
+mod damage;
+mod formats;
 mod subject;
+mod version_2;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use cases::{Case, cases};
-use mcquad::{Checkpoint, Error, Status};
+use cases::{Case, cases, named};
+use mcquad::{Checkpoint, Error, Run, Status};
 use serde::Deserialize;
 use subject::{Outcome, Subject};
 
-const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/v1");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const FOLDERS: [&str; 2] = ["v1", "v2"];
 
 /// What the release reported when it saved a run or a set of shards.
 #[derive(Deserialize)]
@@ -44,11 +48,17 @@ struct Reported {
 }
 
 fn read(name: &str) -> String {
-    fs::read_to_string(format!("{FOLDER}/{name}")).expect(name)
+    fs::read_to_string(format!("{FIXTURES}/{name}")).expect(name)
 }
 
-fn released() -> BTreeMap<String, Released> {
-    serde_json::from_str(&read("released.json")).unwrap()
+/// The record of a folder, with each file's name prefixed by the folder's.
+fn released(folder: &str) -> BTreeMap<String, Released> {
+    let mut all: BTreeMap<String, Released> =
+        serde_json::from_str(&read(&format!("{folder}/released.json"))).unwrap();
+    for file in all.values_mut().flat_map(|saved| &mut saved.files) {
+        file.name = format!("{folder}/{}", file.name);
+    }
+    all
 }
 
 impl File {
@@ -67,28 +77,11 @@ impl Released {
     }
 }
 
-/// The fixtures that `wanted` picks, less any that was refused for its map.
-///
-/// A map cannot be stored, and a release that trains another cannot tell it from other bounds. It
-/// may refuse such a fixture, but if it opens one it owes all the rest.
+/// The fixtures of any version that `wanted` picks.
 fn fixtures(wanted: impl Fn(&Released) -> bool) -> Vec<(Case, Released)> {
-    let mut released = released();
-    let mut picked = Vec::new();
-    for case in cases() {
-        let saved = released.remove(case.name).expect(case.name);
-        if !wanted(&saved) {
-            continue;
-        }
-        let is_excused = case.problem.has_map
-            && matches!(
-                open(&case, &*case.problem.estimator, &saved, saved.checkpoints()),
-                Err(Error::Checkpoint(_))
-            );
-        case.problem.calls.take();
-        if !is_excused {
-            picked.push((case, saved));
-        }
-    }
+    let all = FOLDERS.into_iter().flat_map(released);
+    let picked = all.filter(|(_, saved)| wanted(saved)).map(|(name, saved)| (named(&name), saved));
+    let picked = Vec::from_iter(picked);
     assert!(!picked.is_empty());
     picked
 }
@@ -136,16 +129,19 @@ fn assert_completed(case: &Case, outcome: &Outcome) {
 
 #[test]
 fn the_table_the_record_and_the_folder_agree() {
-    let released = released();
     let mut names: Vec<&str> = cases().iter().map(|case| case.name).collect();
     names.sort_unstable();
-    assert_eq!(names, Vec::from_iter(released.keys()));
+    assert_eq!(names, Vec::from_iter(released("v1").keys()));
 
-    let files = released.values().flat_map(|saved| &saved.files).map(|file| file.name.clone());
-    let listed: BTreeSet<_> = files.chain(["README.md".into(), "released.json".into()]).collect();
-    let entries = fs::read_dir(FOLDER).unwrap();
-    let found = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
-    assert_eq!(listed, found.collect());
+    for folder in FOLDERS {
+        let files = released(folder).into_values().flat_map(|saved| saved.files);
+        let others = ["README.md", "released.json"].map(|name| format!("{folder}/{name}"));
+        let listed: BTreeSet<_> = files.map(|file| file.name).chain(others).collect();
+        let entries = fs::read_dir(format!("{FIXTURES}/{folder}")).unwrap();
+        let found =
+            entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
+        assert_eq!(listed, found.collect());
+    }
 }
 
 #[test]
@@ -201,12 +197,37 @@ fn a_part_done_shard_finishes_and_merges_with_the_others() {
 
 #[test]
 fn an_estimator_with_other_bounds_refuses_each_fixture() {
-    let released = released();
-    for case in cases() {
-        let saved = &released[case.name];
-        let outcome = open(&case, &*case.problem.stranger, saved, saved.checkpoints());
+    for (case, saved) in fixtures(|_| true) {
+        let outcome = open(&case, &*case.problem.stranger, &saved, saved.checkpoints());
         assert!(matches!(outcome, Err(Error::Checkpoint(_))), "{}: {outcome:?}", case.name);
         assert_eq!(case.problem.calls.take(), 0, "{}", case.name);
+    }
+}
+
+#[test]
+fn a_given_map_is_told_from_none() {
+    let released = released("v1");
+    for (file, estimator) in [("with-map", "vegas"), ("vegas", "with-map"), ("probe", "with-map")] {
+        let (case, saved) = (named(file), &released[file]);
+        let outcome = open(&case, &*named(estimator).problem.estimator, saved, saved.checkpoints());
+        assert!(matches!(outcome, Err(Error::Checkpoint(_))), "{file}: {outcome:?}");
+    }
+}
+
+#[test]
+fn a_finished_run_can_be_asked_for_more() {
+    let seeded = |budget| Run::new(budget).seed(7);
+    for (name, budget, run) in [
+        ("sobol", 40_000, seeded(40_000)),
+        ("several-independent", 40_000, seeded(40_000)),
+        ("darts-across-axis", 40_000, seeded(40_000)),
+        ("converged-first-check", 100_000, seeded(100_000).rel_tol(0.01)),
+        ("converged-first-check", 100_000, seeded(100_000).rel_tol(0.1).min_evaluations(9_000)),
+    ] {
+        let (case, saved) = (Case { run, budget, ..named(name) }, &released("v1")[name]);
+        let outcome = result(&case, saved, saved.checkpoints());
+        assert!(outcome.estimates[0].std_error() < saved.outputs[0].std_error.unwrap(), "{name}");
+        assert_completed(&case, &outcome);
     }
 }
 

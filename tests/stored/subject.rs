@@ -1,6 +1,7 @@
 //! One interface to estimators of every type, so that they fit in a table.
 
 use std::marker::PhantomData;
+use std::ops::ControlFlow;
 
 use mcquad::{Checkpoint, Error, Estimate, Estimates, Estimator, Output, Run};
 
@@ -25,6 +26,9 @@ impl<const K: usize> From<Estimates<K>> for Outcome {
 }
 
 pub trait Subject {
+    /// Makes a whole run or shard, and gives its result and a checkpoint from every step.
+    fn watch(&self, run: &Run, shard: Option<(u64, u64)>) -> (Outcome, Vec<Checkpoint>);
+
     /// Resumes a run or a shard, and gives its result and its last checkpoint.
     fn finish(&self, run: &Run, saved: Checkpoint) -> Result<(Outcome, Checkpoint), Error>;
 
@@ -34,6 +38,21 @@ pub trait Subject {
 struct Typed<E, Y>(E, PhantomData<Y>);
 
 impl<E: Estimator<Y>, Y: Output<Estimate: Into<Outcome>>> Subject for Typed<E, Y> {
+    fn watch(&self, run: &Run, shard: Option<(u64, u64)>) -> (Outcome, Vec<Checkpoint>) {
+        let job = match shard {
+            Some((index, count)) => run.shard(&self.0, index, count),
+            None => run.start(&self.0),
+        };
+        let mut job = job.unwrap();
+        let mut saved = vec![job.checkpoint()];
+        let result = job.run_with(|progress| {
+            saved.push(progress.checkpoint());
+            ControlFlow::Continue(())
+        });
+        saved.push(job.checkpoint());
+        (result.unwrap().into(), saved)
+    }
+
     fn finish(&self, run: &Run, saved: Checkpoint) -> Result<(Outcome, Checkpoint), Error> {
         let mut job = run.resume(&self.0, saved)?;
         Ok((job.run()?.into(), job.checkpoint()))

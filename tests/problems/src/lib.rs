@@ -12,6 +12,7 @@ mod problem;
 mod score;
 mod suite;
 mod table;
+pub mod workloads;
 
 pub use bounds::{Bounds, Rigour};
 pub use chance::{assert_covers, most_expected};

@@ -7,6 +7,7 @@ use std::ops::ControlFlow;
 use std::time::Instant;
 
 use mcquad::*;
+use mcquad_problems::workloads::{self, with_math, with_std};
 use rand::rngs::{SmallRng, StdRng};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::{Distribution, Exp1, Poisson, StandardNormal};
@@ -109,6 +110,52 @@ fn arrays<const D: usize>() {
     }
 }
 
+/// `ours` is `f` again, or `f` written with `mcquad::math`.
+fn workload<const D: usize>(
+    name: &str,
+    f: impl Fn([f64; D]) -> f64 + Copy,
+    ours: impl Fn([f64; D]) -> f64 + Copy,
+) {
+    let (bounds, mut rng) = ([(0.0, 1.0); D], small());
+    let by_hand = || {
+        hand(
+            #[inline(always)]
+            move |rng| f(std::array::from_fn(|_| rng.random())),
+        )
+    };
+    row(&format!("workload {name} SampleMean"), SIZES, by_hand(), |n| {
+        SampleMean::over(ours, bounds)?.estimate(n, &mut rng)
+    });
+    row(&format!("workload {name} integrate_nd"), SIZES, by_hand(), |n| {
+        integrate_nd(ours, bounds, n)
+    });
+}
+
+fn workloads() {
+    let (charges, matrix) = black_box((workloads::charges(), workloads::matrix()));
+    workload("quintic", workloads::quintic, workloads::quintic);
+    workload("roots", workloads::roots, workloads::roots);
+    workload("payoff", workloads::payoff, workloads::payoff);
+    workload(
+        "potential",
+        #[inline(always)]
+        |x| workloads::potential(&charges, x),
+        #[inline(always)]
+        |x| workloads::potential(&charges, x),
+    );
+    workload(
+        "quadratic",
+        #[inline(always)]
+        |x| workloads::quadratic(&matrix, x),
+        #[inline(always)]
+        |x| workloads::quadratic(&matrix, x),
+    );
+    workload("bell", with_std::bell, with_math::bell);
+    workload("wave", with_std::wave, with_math::wave);
+    workload("damped", with_std::damped, with_math::damped);
+    workload("packet", with_std::packet, with_math::packet);
+}
+
 fn slices(dimension: usize) {
     let (bounds, mut rng) = (vec![(0.0, 1.0); dimension], small());
     let (sizes, by_hand) =
@@ -157,8 +204,18 @@ fn other_ways_in() {
         Distance.estimate_direct(n, &mut rng)
     });
     row("direct x^2", SIZES, square(), |n| instances::x_squared().estimate_direct(n, &mut rng));
-    row("two outputs", SIZES, square(), |n| {
+    let both = |n: u64| {
+        let mut rng = small();
+        let points = (0..n).map(|_| rng.random::<f64>());
+        points.fold([0.0; 2], |[first, second], x| [first + x, second + x * x])
+    };
+    row("two outputs", SIZES, both, |n| {
         Integral::several(|x| [x, x * x], (0.0, 1.0))?.estimate(n, &mut rng)
+    });
+    row("two outputs Independent", SIZES, both, |n| {
+        Integral::several(|x| [x, x * x], (0.0, 1.0))?
+            .method(Method::Independent)
+            .estimate(n, &mut rng)
     });
     row("huge integrate x^2", &[1_000_000_000], square(), |n| integrate(|x| x * x, 0.0, 1.0, n));
 }
@@ -171,7 +228,7 @@ fn long_runs(name: &str, estimator: &(impl Estimator + Sync), large: u64) {
         Run::new(n).seed(1).par_estimate(estimator)
     });
     row(&format!("run tolerance {name}"), sizes, plain, |n| {
-        Run::new(n).seed(1).rel_tol(0.0).estimate(estimator)
+        Run::new(n).seed(1).rel_tol(1e-13).estimate(estimator)
     });
     row(&format!("run progress {name}"), sizes, plain, |n| {
         Run::new(n).seed(1).start(estimator)?.run_with(|progress| {
@@ -196,12 +253,14 @@ fn main() {
     distribution("normal", StandardNormal);
     distribution("exponential", Exp1);
     distribution("poisson", Poisson::new(4.0).unwrap());
+    workloads();
     arrays::<2>();
     arrays::<8>();
     [3, 40, 1_000].into_iter().for_each(slices);
     other_ways_in();
     long_runs("pi", &instances::pi(), 1_000_000_000);
-    let costly = |x: f64| (0..50).fold(x, |x, _| x.cos());
+    // The step keeps the run from meeting its tolerance.
+    let costly = |x: f64| (0..50).fold(x, |x, _| x.cos()) + (3.1 * x).floor();
     long_runs("costly", &Integral::new(costly, 0.0, 1.0).unwrap(), 500_000);
     let peak = |x: [f64; 6]| (-20.0 * squares(&x)).exp();
     long_runs("integrate_nd", &Integral::over(peak, [(-1.0, 1.0); 6]).unwrap(), 30_000_000);

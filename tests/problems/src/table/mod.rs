@@ -4,6 +4,7 @@
 //! can settle: plain points touch its features in nearly all runs, or it is no harder than the
 //! fixed problem beside it.
 
+mod bumps;
 mod certain;
 mod discs;
 mod line;
@@ -24,6 +25,7 @@ pub fn problems() -> Vec<Problem> {
         rare::problems,
         certain::problems,
         discs::problems,
+        bumps::problems,
         peaks::problems,
         singular::problems,
         spike::problems,

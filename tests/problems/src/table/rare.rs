@@ -68,6 +68,8 @@ pub fn problems() -> Vec<Problem> {
         })
         .quick(40),
         Problem::integral("rare/any-of-6", n(), fixed, |_| any_cause(vec![3.5; 6])),
+        Problem::integral("rare/any-of-10", n(), fixed, |_| any_cause(vec![3.5; 10])).quick(30),
+        Problem::integral("rare/any-of-30", n(), fixed, |_| any_cause(vec![3.7; 30])).quick(20),
         Problem::integral("rare/any-of-3/rel_tol", until(0.05), stopping, |_| {
             any_cause(vec![3.5; 3])
         })

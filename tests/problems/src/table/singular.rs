@@ -45,13 +45,14 @@ pub fn problems() -> Vec<Problem> {
         Problem::integral("singular/family/corner/rel_tol", until(), stopping, draw_corner),
     ];
     for n in [1_000, 2_000, 10_000] {
-        let row = |name, draw: fn(&mut Pcg64) -> Integrand| {
-            Problem::integral(format!("singular/{name}/n={n}"), Run::new(n), fixed, draw)
+        let row = |name, bounds, draw: fn(&mut Pcg64) -> Integrand| {
+            Problem::integral(format!("singular/{name}/n={n}"), Run::new(n), bounds, draw)
         };
         // It takes thousands of seeds to tell 1% of gross misses from 0.5%.
-        problems.push(row("zeta", zeta).quick(20_000_000 / n));
-        problems.push(row("family/corner", draw_corner).quick(200));
-        problems.push(row("family/interior", draw_interior).quick(200));
+        problems.push(row("zeta", fixed, zeta).quick(20_000_000 / n));
+        problems.push(row("family/corner", fixed, draw_corner).quick(200));
+        // The squared error has no finite variance here, so no count of seeds can compare two RMSEs.
+        problems.push(row("family/interior", Bounds::honest(), draw_interior).quick(200));
     }
     problems
 }

@@ -1,0 +1,125 @@
+//! Samples of the search that stand apart from their neighbours: a small feature on a background.
+//!
+//! Such a feature need not be the integrand's largest value, and the pilots are likely to miss it.
+//! A method whose pilot did would look far better than it is.
+
+use crate::points::PointSet;
+use crate::stage::Stage;
+
+/// The least explained samples that are looked at.
+const CANDIDATES: usize = 4;
+/// A feature with under half this many samples of the search is one that a pilot may miss.
+const NEIGHBOURS: usize = 16;
+/// A candidate is this many times less explained than the samples of any larger region are.
+const STANDS_OUT: f64 = 1.3;
+/// A jump is a gap between neighbours' values of this many times the range of those below it.
+const GAP: f64 = 1.5;
+/// A method whose points are this dense at a feature is aimed at it, and its pilot sees it.
+const AIMED: f64 = 1.5;
+/// A lattice stratifies a small region less well than Sobol points do, by about this much.
+const LATTICE_AT_A_JUMP: f64 = 1.5;
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Isolated {
+    pub place: Vec<f64>,
+    /// How far it stands above its neighbours, where the integrand's typical size is 1.
+    pub height: f64,
+    /// The share of the cube that it stands for.
+    pub volume: f64,
+}
+
+/// `sizes` are those of the first samples of `points`, and `ratios` how far each exceeds what the
+/// grids predict.
+pub(super) fn find(
+    points: &dyn PointSet,
+    axes: usize,
+    sizes: &[f64],
+    ratios: &[f64],
+) -> Vec<Isolated> {
+    let mut order: Vec<usize> = (0..sizes.len()).collect();
+    let (top, &mut ordinary, _) =
+        order.select_nth_unstable_by(NEIGHBOURS, |&a, &b| ratios[b].total_cmp(&ratios[a]));
+    top.sort_by(|&a, &b| ratios[b].total_cmp(&ratios[a]).then(a.cmp(&b)));
+    let candidates = top
+        .iter()
+        .take(CANDIDATES)
+        .filter(|&&sample| ratios[sample] > STANDS_OUT * ratios[ordinary]);
+    let isolated = |&sample: &usize| {
+        let mut place = Vec::new();
+        points.replay(axes, sample as u64..sample as u64 + 1, |batch| {
+            place = batch.points(axes).point(0)
+        });
+        let near = neighbours(points, &place, sizes);
+        let background = near[NEIGHBOURS / 2];
+        let has_jump = (NEIGHBOURS / 2..NEIGHBOURS).any(|at| {
+            near[at] < sizes[sample] && near[at + 1] - near[at] > GAP * (near[at] - near[0])
+        });
+        has_jump.then(|| Isolated {
+            place,
+            height: sizes[sample] - background,
+            volume: (sizes.len() as f64).recip(),
+        })
+    };
+    candidates.filter_map(isolated).collect()
+}
+
+/// The sizes of the sample at `place` and of its neighbours, in rising order.
+fn neighbours(points: &dyn PointSet, place: &[f64], sizes: &[f64]) -> Vec<f64> {
+    let mut all: Vec<(f64, f64)> = sizes.iter().map(|&size| (0.0, size)).collect();
+    points.replay(place.len(), 0..sizes.len() as u64, |batch| {
+        for (axis, centre) in place.iter().enumerate() {
+            for ((distance, _), x) in all[batch.start as usize..].iter_mut().zip(batch.row(axis)) {
+                *distance += (x - centre) * (x - centre);
+            }
+        }
+    });
+    all.select_nth_unstable_by(NEIGHBOURS, |a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let mut near: Vec<f64> = all[..=NEIGHBOURS].iter().map(|&(_, size)| size).collect();
+    near.sort_by(f64::total_cmp);
+    near
+}
+
+/// The error that the features cause in `count` samples of a stage that may have met none of them.
+/// A pilot is charged what they would add on average. A measurement either shows that in its own
+/// scatter or missed them, so it allows for one sample.
+pub(crate) fn error(features: &[Isolated], stage: &Stage, count: f64) -> f64 {
+    let densities = features.iter().map(|feature| (feature, stage.density_at(&feature.place)));
+    let unaimed = densities.filter(|(_, density)| *density < AIMED);
+    if stage.is_measurement {
+        return unaimed
+            .map(|(feature, density)| feature.height / density / count)
+            .fold(0.0, f64::max);
+    }
+    let variance: f64 = unaimed
+        .map(|(feature, density)| feature.height * feature.height * feature.volume / density)
+        .sum();
+    (variance / count).sqrt() * if stage.method.is_lattice() { LATTICE_AT_A_JUMP } else { 1.0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::points::tests::sobol;
+
+    fn found(f: impl Fn(f64, f64) -> f64, explained: impl Fn(f64, f64) -> f64) -> Vec<Isolated> {
+        let (points, mut places) = (sobol(2, 1_024), Vec::new());
+        points.replay(2, 0..1_024, |batch| {
+            places.extend((0..batch.len).map(|at| (batch.row(0)[at], batch.row(1)[at])))
+        });
+        let sizes: Vec<f64> = places.iter().map(|&(x, y)| f(x, y)).collect();
+        let ratios: Vec<f64> = places.iter().map(|&(x, y)| f(x, y) / explained(x, y)).collect();
+        find(&*points, 2, &sizes, &ratios)
+    }
+
+    #[test]
+    fn a_bump_within_the_range_of_its_background_is_found_and_a_smooth_hill_is_not() {
+        let slope = |x: f64, y: f64| 2.5 + x + y;
+        let bumps =
+            found(|x, y| slope(x, y) + if x.hypot(y + 0.5) < 0.06 { 1.0 } else { 0.0 }, slope);
+        assert!(!bumps.is_empty());
+        assert!(
+            bumps.iter().all(|bump| bump.place[0].abs() < 0.06 && (bump.height - 1.0).abs() < 0.1)
+        );
+        assert_eq!(found(|x, y| slope(x, y) + 20.0 * (-30.0 * (x * x + y * y)).exp(), slope), []);
+    }
+}

@@ -1,0 +1,35 @@
+//! What a set-up learns: VEGAS grids, the choice of method, and evidence to hold the result against.
+
+mod choice;
+mod evidence;
+pub(crate) mod isolated;
+mod refinement;
+mod review;
+mod training;
+
+pub(crate) use choice::{Pilot, choose};
+pub(crate) use evidence::{Evidence, Witness};
+#[cfg(feature = "serde")]
+pub(crate) use training::Channel;
+pub(crate) use training::Training;
+
+use crate::points::PointSet;
+use crate::simd::sum_of;
+use crate::stage::Stage;
+
+/// A finished stage of the set-up.
+#[derive(Clone, Copy)]
+pub(crate) struct Samples<'a> {
+    pub stage: &'a Stage,
+    pub points: &'a dyn PointSet,
+    /// The axes that the set-up adapts.
+    pub axes: usize,
+    /// A row for each output.
+    pub scores: &'a [Vec<f64>],
+}
+
+/// The mean size of some scores, which cannot overflow.
+pub(crate) fn mean_size(scores: &[f64]) -> f64 {
+    let share = (scores.len() as f64).recip();
+    sum_of(scores, |score| score.abs() * share)
+}

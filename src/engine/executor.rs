@@ -1,0 +1,56 @@
+//! Who does the work: this thread, or the caller's rayon pool.
+
+use crate::Error;
+use crate::batch::CallerWords;
+use crate::kernel::Evaluator;
+
+/// Makes the estimator's kernel, on whichever thread needs one.
+pub(crate) type SharedKernel<'a> = dyn Fn() -> Evaluator<'a> + Send + Sync + 'a;
+
+/// What one thread needs to compute scores.
+#[derive(Clone, Copy)]
+pub(crate) struct Worker<'w, 'k> {
+    pub kernel: &'w Evaluator<'k>,
+    pub caller: Option<CallerWords<'w>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Executor<'w, 'k> {
+    pub worker: Worker<'w, 'k>,
+    /// Present if the work may go to other threads.
+    #[cfg_attr(not(feature = "rayon"), expect(dead_code, reason = "only rayon shares work"))]
+    pub shared: Option<&'w SharedKernel<'k>>,
+}
+
+impl Executor<'_, '_> {
+    pub(super) fn threads(&self) -> u64 {
+        #[cfg(feature = "rayon")]
+        if self.shared.is_some() {
+            return rayon::current_num_threads() as u64;
+        }
+        1
+    }
+
+    pub(super) fn alone(self) -> Self {
+        Self { shared: None, ..self }
+    }
+
+    /// Runs the tasks, and returns their results in order or the error of the earliest to fail.
+    pub(super) fn map<T: Send>(
+        &self,
+        tasks: u64,
+        task: impl Fn(Worker, u64) -> Result<T, Error> + Sync,
+    ) -> Result<Vec<T>, Error> {
+        #[cfg(feature = "rayon")]
+        if let Some(kernel) = self.shared {
+            use rayon::prelude::*;
+            let results: Vec<_> = (0..tasks as usize)
+                .into_par_iter()
+                .with_max_len(1)
+                .map(|index| task(Worker { kernel: &kernel(), caller: None }, index as u64))
+                .collect();
+            return results.into_iter().collect();
+        }
+        (0..tasks).map(|index| task(self.worker, index)).collect()
+    }
+}

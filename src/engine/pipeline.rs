@@ -1,0 +1,166 @@
+//! One stage's samples, from points through transforms and the kernel to a tally.
+
+use std::ops::Range;
+
+use super::Worker;
+use crate::accumulate::{Hits, Sums, Tally};
+use crate::batch::{Batch, CallerWords, Points, Shape, Values, row_stride};
+use crate::points::{Comb, Independent, PointSet, Qmc, Randomness};
+use crate::problem::Problem;
+use crate::simd::*;
+use crate::stage::{Learned, Stage};
+use crate::transform::{Axis, Defended, Sides, Transform};
+use crate::{Error, Method};
+
+/// With fewer than 32 points on each of a comb's ramps, smoothing the whole side does better.
+const LEAST_FOR_COMB: u64 = 256;
+
+pub(crate) struct Pipeline<'p> {
+    problem: &'p Problem,
+    pub stage: Stage,
+    pub points: Box<dyn PointSet + 'p>,
+    transforms: Vec<Box<dyn Transform + 'p>>,
+    shape: Shape,
+}
+
+/// The stage's point set, and whether it makes its points in the domain and not in the cube. Only
+/// a measurement's may, since the set-up remembers places in the cube.
+pub(super) fn point_set<'p>(
+    problem: &'p Problem,
+    stage: &Stage,
+    caller: Option<CallerWords>,
+) -> (Box<dyn PointSet + 'p>, bool) {
+    let (dimension, layout) = (problem.axes.len(), stage.layout.clone());
+    let randomness = Randomness { key: stage.key, caller };
+    let Some(sequence) = stage.method.sequence() else {
+        let spreads = if stage.is_measurement { &problem.spreads[..] } else { &[] };
+        return (
+            Box::new(Independent::new(stage.key, dimension, spreads)),
+            spreads.len() == dimension,
+        );
+    };
+    if let ([only], true) = (&problem.axes[..], stage.method.is_smoothed())
+        && let Some(span) = only.span().filter(|_| stage.planned_points >= LEAST_FOR_COMB)
+    {
+        return (Box::new(Comb::new(span, layout, randomness)), true);
+    }
+    (
+        Box::new(Qmc::new(sequence, dimension, layout, stage.len, stage.largest_warp, randomness)),
+        false,
+    )
+}
+
+impl<'p> Pipeline<'p> {
+    pub(crate) fn new(problem: &'p Problem, stage: Stage, caller: Option<CallerWords>) -> Self {
+        let (points, is_in_domain) =
+            point_set(problem, &stage, caller.filter(|_| stage.is_measurement));
+        let mut transforms: Vec<Box<dyn Transform>> = Vec::new();
+        match stage.learned.clone() {
+            Some(Learned::Grid(grid)) => transforms.push(Box::new(grid)),
+            Some(Learned::Mixture(mixture)) => {
+                transforms.push(Box::new(Defended::new(mixture, stage.layout.clone())));
+            }
+            None => {}
+        }
+        if !is_in_domain {
+            transforms.push(Box::new(Sides {
+                axes: &problem.axes,
+                is_smoothed: stage.method.is_smoothed(),
+            }));
+        }
+        let mut shape = Shape::new(problem.axes.len());
+        shape.rows += usize::from(problem.darts.is_some_and(|darts| darts.heights.is_some()));
+        shape.notes = transforms.iter().map(|transform| transform.notes()).sum();
+        shape.is_weighted =
+            stage.method != Method::Independent || !problem.axes.iter().all(Axis::is_linear);
+        Self { problem, stage, points, transforms, shape }
+    }
+
+    /// Shows `take` the scores of `samples`, a row for each output, and the indices of those on the
+    /// domain's outermost floats.
+    pub(super) fn score<T>(
+        &self,
+        worker: Worker,
+        samples: Range<u64>,
+        take: impl FnOnce(&[&[f64]], &[u64]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let (first, len) = (samples.start, (samples.end - samples.start) as usize);
+        let (stride, mut outermost) = (row_stride(len), Vec::new());
+        let mut memory = Aligned::new(stride * self.stage.outputs());
+        let mut all = Values { len, rows: &mut memory, stride };
+        let caller = worker.caller.filter(|_| self.stage.is_measurement);
+        self.shape.for_each(samples, &mut outermost, caller, |batch| {
+            self.points.fill(batch);
+            self.transforms.iter().for_each(|transform| transform.apply(batch));
+            let points = batch.points(self.problem.axes.len());
+            let skipped = (points.first - first) as usize;
+            let values = &mut all.part(skipped..skipped + points.len);
+            worker.kernel.evaluate(points, values)?;
+            self.check(points, values)?;
+            self.weigh(batch, values);
+            Ok(())
+        })?;
+        match self.stage.outputs() {
+            1 => take(&[&memory[..len]], &outermost),
+            _ => take(&Vec::from_iter(memory.chunks(stride).map(|row| &row[..len])), &outermost),
+        }
+    }
+
+    /// The error for the earliest value that is NaN or infinite.
+    fn check(&self, points: Points, values: &mut Values) -> Result<(), Error> {
+        let mut failures = Vec::new();
+        for output in 0..self.stage.outputs() {
+            let row = values.row(output);
+            if !vectorised!(_ => row.iter().fold(true, |all, value| all & value.is_finite())) {
+                failures
+                    .extend(row.iter().copied().enumerate().find(|(_, value)| !value.is_finite()));
+            }
+        }
+        let Some((sample, value)) = failures.into_iter().min_by_key(|&(sample, _)| sample) else {
+            return Ok(());
+        };
+        Err(match points.dimension {
+            0 => Error::NotFiniteSample { index: points.first + sample as u64, value },
+            _ => Error::NotFinite { x: points.point(sample), value },
+        })
+    }
+
+    /// Turns values into scores: (value − control variate) × weight.
+    fn weigh(&self, batch: &Batch, values: &mut Values) {
+        let Some(weights) = batch.weights.get(batch.used.clone()) else { return };
+        for (output, &constant) in self.stage.control_variates.iter().enumerate() {
+            vectorised!(_ => for (value, weight) in values.row(output).iter_mut().zip(weights) {
+                *value = (*value - constant) * weight;
+            });
+        }
+        self.transforms.iter().for_each(|transform| transform.reweigh(batch, values));
+    }
+
+    /// The tally of some scores from sample `first`.
+    pub(super) fn tally(
+        &self,
+        first: u64,
+        rows: &[&[f64]],
+        outermost: &[u64],
+    ) -> Result<Tally, Error> {
+        match self.problem.darts {
+            Some(darts) => Ok(Tally::Hits(Hits::of(rows[0], darts.signs))),
+            None => Sums::of(rows, self.stage.replicates(), first, outermost).map(Tally::Sums),
+        }
+    }
+
+    /// The tally of one block, or of its first samples.
+    pub(super) fn block(&self, worker: Worker, samples: Range<u64>) -> Result<Tally, Error> {
+        let (first, problem) = (samples.start, self.problem);
+        if self.stage.method == Method::Independent
+            && self.transforms.is_empty()
+            && worker.caller.is_none()
+        {
+            let points = Independent::new(self.stage.key, problem.axes.len(), &problem.spreads);
+            if let Some(tally) = worker.kernel.fused(&points, samples.clone()) {
+                return Ok(tally);
+            }
+        }
+        self.score(worker, samples, |rows, outermost| self.tally(first, rows, outermost))
+    }
+}

@@ -1,0 +1,183 @@
+//! Where a run stands: its counts, its estimate so far, and the results that it would store.
+
+use std::ops::Range;
+
+use super::stopping::Verdict;
+use super::{Driver, Results, accumulation};
+use crate::accumulate::Tally;
+use crate::points::Layout;
+use crate::report::{Doubt, Segment, Summary};
+use crate::{Error, Status};
+
+/// A stage's own estimate is shown once it has this share of the evaluations before it.
+const GROWN_UP: u64 = 16;
+
+impl Driver<'_> {
+    pub(crate) fn outputs(&self) -> usize {
+        self.state.schedule.outputs
+    }
+
+    pub(super) fn budget(&self) -> u64 {
+        self.state.budget(&self.settings)
+    }
+
+    /// The samples of this stage that fall to this shard. Every shard repeats the set-up.
+    pub(super) fn samples(&self) -> Range<u64> {
+        let (stage, (index, count)) = (&self.pipeline.stage, self.settings.shard);
+        if self.problem.volume.is_zero() {
+            return 0..0;
+        }
+        if !stage.is_measurement || count == 1 || self.state.takeover.is_some() {
+            return 0..stage.len;
+        }
+        let blocks = accumulation::part(&(0..stage.len.div_ceil(stage.block_len())), count, index);
+        blocks.start * stage.block_len()..stage.len.min(blocks.end * stage.block_len())
+    }
+
+    pub(crate) fn evaluations(&self) -> u64 {
+        self.state.schedule.spent + self.state.accumulation.count()
+    }
+
+    /// The samples of this stage, over all its passes.
+    pub(super) fn measured(&self) -> u64 {
+        self.evaluations() - self.state.schedule.stage_start
+    }
+
+    /// The samples that the estimate rests on.
+    pub(super) fn counted(&self) -> u64 {
+        self.sealed.iter().map(|segment| segment.tally.count()).sum::<u64>() + self.measured()
+    }
+
+    pub(super) fn has_spent_its_budget(&self) -> bool {
+        self.pipeline.stage.is_measurement
+            && self.state.accumulation.position() >= self.samples().end
+            && self.state.schedule.next_pass(self.budget()).is_none()
+    }
+
+    /// The tally of this stage, over all its passes.
+    pub(super) fn tally(&self) -> Result<Option<Tally>, Error> {
+        let mut own = self.state.accumulation.total(&self.pipeline)?;
+        if let (Some(Tally::Sums(sums)), Some(measurement)) =
+            (&mut own, self.state.schedule.measurement())
+        {
+            sums.renumber(measurement.pass.start, measurement.replicates);
+        }
+        let Some(mut all) = self.state.passes.clone() else { return Ok(own) };
+        own.iter().for_each(|own| all.absorb(own));
+        Ok(Some(all))
+    }
+
+    /// This stage's samples so far.
+    pub(super) fn segment(&self) -> Result<Option<Segment>, Error> {
+        let Some(tally) = self.tally()? else { return Ok(None) };
+        let (stage, schedule) = (&self.pipeline.stage, &self.state.schedule);
+        let earlier = self.state.passes.as_ref().map_or(0, Tally::count);
+        let counts = Layout::counts(tally.count() - earlier, stage.replicates());
+        let counts = match schedule.measurement() {
+            Some(measurement) => measurement.counts(counts),
+            None => counts.collect(),
+        };
+        let doubts = match &tally {
+            Tally::Sums(sums) if self.problem.has_set_up() => {
+                let doubt = |output: usize| Doubt {
+                    unseen: schedule.training.unseen(stage, output, sums.count as f64),
+                    witnessed: schedule.evidence.unconfirmed(stage, output, sums),
+                };
+                (0..stage.outputs()).map(doubt).collect()
+            }
+            _ => Vec::new(),
+        };
+        let baseline = self.problem.darts.map_or(0.0, |darts| darts.baseline);
+        let offsets = stage.control_variates.iter().map(|constant| constant + baseline).collect();
+        Ok(Some(Segment {
+            method: stage.method,
+            design: stage.key,
+            scale: self.problem.volume,
+            offsets,
+            counts,
+            tally,
+            doubts,
+        }))
+    }
+
+    /// The estimate from this stage's samples alone.
+    pub(super) fn own_summary(&self) -> Result<Summary, Error> {
+        Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), &[])
+    }
+
+    /// The estimate from all that counts, held against all that does not.
+    pub(super) fn summary(&self) -> Result<Summary, Error> {
+        let bounds = &self.state.schedule.evidence.bounds;
+        if self.sealed.is_empty() {
+            return Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), bounds);
+        }
+        Summary::new(self.problem, self.outputs(), &self.segments()?, bounds)
+    }
+
+    /// All that counts.
+    pub(super) fn segments(&self) -> Result<Vec<Segment>, Error> {
+        let own = if self.pipeline.stage.is_measurement { self.segment()? } else { None };
+        Ok(self.sealed.iter().cloned().chain(own).collect())
+    }
+
+    /// The best estimate so far.
+    pub(crate) fn running_summary(&self) -> Result<Summary, Error> {
+        let is_young = self.measured() <= self.state.schedule.stage_start / GROWN_UP;
+        let summary = match &self.earlier {
+            Some(earlier) if is_young => earlier.clone(),
+            _ => self.summary()?,
+        };
+        Ok(summary.ended(self.evaluations(), Status::Unfinished))
+    }
+
+    /// What any later revision of the sampling can go on from.
+    pub(crate) fn results(&self) -> Results {
+        let (evaluations, shards) = (self.evaluations(), self.settings.shard.1);
+        let stopped_early =
+            self.took_over_a_stop() || !self.has_spent_its_budget() && self.has_stopped();
+        let remaining = match self.state.takeover {
+            _ if self.problem.volume.is_zero() || self.has_spent_its_budget() || stopped_early => 0,
+            None if shards > 1 && self.pipeline.stage.is_measurement => {
+                self.samples().end - self.state.accumulation.position()
+            }
+            None => ((self.budget() - evaluations) / shards).max(1),
+            Some(takeover) => takeover.end - evaluations,
+        };
+        let own_set_up = evaluations.min(
+            self.state.schedule.stage_start
+                + if self.pipeline.stage.is_measurement { 0 } else { self.measured() },
+        );
+        Results {
+            evaluations,
+            repeated: self.state.takeover.map_or(own_set_up, |takeover| takeover.repeated),
+            remaining,
+            stopped_early,
+            // Scores whose sum overflows fail the run, and are no result.
+            segments: self.segments().unwrap_or_else(|_| self.sealed.clone()),
+            bounds: self.state.schedule.evidence.bounds.clone(),
+        }
+    }
+
+    pub(super) fn took_over_a_stop(&self) -> bool {
+        self.state.takeover.is_some_and(|takeover| takeover.stopped_early)
+    }
+
+    /// Whether the run is at a check that ends it.
+    pub(super) fn has_stopped(&self) -> bool {
+        let is_due = self.pipeline.stage.is_measurement
+            && self.next_check().is_some_and(|check| self.measured() >= check);
+        let verdict = |tolerance| {
+            Some(self.state.stopping.clone().judge(
+                tolerance,
+                &mut self.summary().ok()?,
+                self.counted(),
+                true,
+            ))
+        };
+        is_due
+            && matches!(
+                self.settings.tolerance.as_ref().and_then(verdict),
+                Some(Verdict::Met | Verdict::Unreachable)
+            )
+    }
+}

@@ -1,0 +1,134 @@
+//! When a run is accurate enough, and when to look again.
+//!
+//! Stopping at the first check that looks good would pick the runs whose error bar is too small.
+//! Each rule here guards against one way of being lucky. All depend on the samples alone, so that
+//! every number of threads stops at the same one.
+
+use super::Tolerance;
+use crate::Caveat;
+use crate::report::{Reading, Summary};
+
+/// Fewer samples than this say too little about their variance to stop on.
+const FIRST_CHECK: u64 = 256;
+/// A run stops this far inside its tolerance, since it may have underrated its variance.
+const MARGIN: f64 = 1.02;
+/// After a caveat, the samples must grow by more than this factor with no other.
+const PROBATION: u64 = 2;
+/// A tail that may have infinite variance is accepted if this many times its error bar fits.
+const BORDERLINE_WIDENING: f64 = 2.0;
+/// A run that cannot meet its tolerance still takes this many samples if they lower its error.
+const BEST_EFFORT: u64 = 1 << 16;
+/// Between checks, independent samples grow by at least 4% and at most 8 times. While they carry
+/// a caveat they grow by a quarter.
+const GROWTH: (f64, f64) = (1.04, 8.0);
+const GROWTH_IN_DOUBT: f64 = 1.25;
+/// Samples that all agree after this many times the least evaluations are those of a constant.
+const PATIENCE: u64 = 6;
+/// The value may yet move by this many errors, and a relative tolerance with it.
+const SURELY_WITHIN: f64 = 4.0;
+/// An excess is cut to this, since only a caveat is to make it infinite.
+const LARGEST_EXCESS: f64 = 1e9;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Stopping {
+    /// The count of measured samples at which the tolerance is checked next.
+    pub next_check: u64,
+    /// The count at the last check that found a caveat.
+    pub doubted_at: u64,
+}
+
+pub(super) enum Verdict {
+    Met,
+    /// The tolerance is below what rounding allows.
+    Unreachable,
+    /// The worst half-width is this multiple of what is allowed. A caveat makes it infinite.
+    Short(f64),
+}
+
+impl Stopping {
+    /// Judges the estimates after `measured` samples, and widens them as stopping here calls for.
+    /// Stopping `is_choice` unless the budget is spent.
+    pub(super) fn judge(
+        &mut self,
+        tolerance: &Tolerance,
+        summary: &mut Summary,
+        measured: u64,
+        is_choice: bool,
+    ) -> Verdict {
+        let any_varies = summary.readings.iter().any(|reading| !reading.is_flat);
+        let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
+        for reading in &mut summary.readings {
+            let size = reading.estimate.value().abs();
+            let least_half_width = reading.estimate.half_width(tolerance.level)
+                * (reading.floor / reading.estimate.std_error());
+            let largest_size = size + SURELY_WITHIN * reading.estimate.std_error();
+            let is_below_rounding = least_half_width > tolerance.allowed(largest_size);
+            // An output that has shown just one value does not hold up those that vary, and one that
+            // is not zero is taken for a constant in the end.
+            let is_constant = size > 0.0
+                && !is_below_rounding
+                && measured >= PATIENCE.saturating_mul(tolerance.min_evaluations);
+            if reading.is_flat
+                && reading.estimate.caveat() != Some(Caveat::StagesDisagree)
+                && (is_constant || any_varies && tolerance.allowed(size) > 0.0)
+            {
+                continue;
+            }
+            if is_choice {
+                reading.allow_for_luck();
+            }
+            let widened = reading.widened(BORDERLINE_WIDENING);
+            if reading.is_borderline && MARGIN * excess(tolerance, &widened) <= 1.0 {
+                *reading = widened;
+            }
+            let own = excess(tolerance, reading);
+            if own.is_infinite() && !reading.is_borderline {
+                self.doubted_at = measured;
+            }
+            is_unreachable |= is_below_rounding;
+            // An error of twice its floor is half sampling.
+            may_improve |= own > 1.0 && reading.estimate.std_error() > 2.0 * reading.floor;
+            worst = worst.max(own);
+        }
+        let margin = if is_choice { MARGIN } else { 1.0 };
+        if margin * worst <= 1.0 && (self.doubted_at == 0 || measured > PROBATION * self.doubted_at)
+        {
+            Verdict::Met
+        } else if is_unreachable && (measured >= BEST_EFFORT || !may_improve) {
+            Verdict::Unreachable
+        } else {
+            Verdict::Short(margin * worst)
+        }
+    }
+
+    /// The first count from `least` on at which to check. Replicates are at their best, and are
+    /// checked, after a power of two times `round` samples.
+    pub(super) fn first_check(round: Option<u64>, least: u64) -> u64 {
+        let least = least.max(FIRST_CHECK);
+        round.map_or(least, |round| least.div_ceil(round).next_power_of_two().saturating_mul(round))
+    }
+
+    /// The count at which to check next, after `measured` samples fell short by `excess`.
+    pub(super) fn check_after(round: Option<u64>, measured: u64, excess: f64) -> u64 {
+        if round.is_some() {
+            return Self::first_check(round, measured + 1);
+        }
+        // Theory asks for excess² times the samples. Going halfway there, on a log scale, needs few
+        // checks and seldom overshoots.
+        let is_in_doubt = excess <= 1.0 || excess.is_infinite();
+        let growth = if is_in_doubt { GROWTH_IN_DOUBT } else { excess.clamp(GROWTH.0, GROWTH.1) };
+        (measured as f64 * growth) as u64
+    }
+}
+
+/// An output's half-width, as a multiple of what is allowed. Zeros alone may meet a tolerance,
+/// since their error bar allows for a sample that differs, but no other caveat does.
+fn excess(tolerance: &Tolerance, Reading { estimate, .. }: &Reading) -> f64 {
+    match (estimate.caveat(), estimate.half_width(tolerance.level)) {
+        (None | Some(Caveat::OnlyZeros), 0.0) => 0.0,
+        (None | Some(Caveat::OnlyZeros), half_width) => {
+            (half_width / tolerance.allowed(estimate.value().abs())).min(LARGEST_EXCESS)
+        }
+        _ => f64::INFINITY,
+    }
+}

@@ -1,0 +1,221 @@
+//! Finished work that stands on its own, and the estimate that it gives.
+
+use super::extremes::{Dominance, Extremes};
+use super::interval::Interval;
+use super::scatter::Scatter;
+use super::{Caveat, Estimate, Reading, Summary};
+use crate::accumulate::{Hits, Moments, Sums, Tally, pairs};
+use crate::problem::Problem;
+use crate::transform::Volume;
+use crate::{Error, Method};
+
+/// Replicates that agree this many times better than their extremes predict have resolved them.
+const MOST_LUCK: f64 = 10.0;
+/// Replicates that agree may hide six that would not have, once in 400 runs. That is the reach of
+/// the widest interval, if its error is this many samples.
+const SAMPLES_AT_A_JUMP: f64 = 1.5;
+
+/// Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them: this, at p = 0.8.
+const HIDDEN: f64 = 4.0;
+/// A witness that adds over this many times a measurement's own error contradicts it.
+const CONTRADICTED: f64 = 2.0;
+
+/// An output's value is `scale` × (its offset + its mean score), however the points were placed.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Segment {
+    pub method: Method,
+    /// Shards of one measurement have this in common, and add up replicate by replicate.
+    pub design: u64,
+    pub scale: Volume,
+    pub offsets: Vec<f64>,
+    /// The samples in each replicate. Empty for independent points.
+    pub counts: Vec<u64>,
+    pub tally: Tally,
+    /// One for each output, or none.
+    pub doubts: Vec<Doubt>,
+}
+
+/// What the mean score may lack, though these samples show no sign of it.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Doubt {
+    /// A feature that too few of the points were free to find.
+    pub unseen: f64,
+    /// A feature that an earlier stage did see.
+    pub witnessed: f64,
+}
+
+impl Segment {
+    /// Adds `other`, if they are independent points of one kind or shards of one measurement.
+    pub(crate) fn absorb(&mut self, other: &Self) -> bool {
+        let is_alike = (self.scale, &self.offsets) == (other.scale, &other.offsets)
+            && self.counts.len() == other.counts.len()
+            && (self.counts.is_empty() || self.design == other.design);
+        if is_alike {
+            self.tally.absorb(&other.tally);
+            self.counts.iter_mut().zip(&other.counts).for_each(|(own, other)| *own += other);
+            // Each shard's doubts are sized for its own samples. What one confirms, all do.
+            for (own, other) in self.doubts.iter_mut().zip(&other.doubts) {
+                own.unseen = (own.unseen.recip() + other.unseen.recip()).recip();
+                own.witnessed = own.witnessed.min(other.witnessed);
+            }
+        }
+        is_alike
+    }
+
+    pub(super) fn summary(&self, problem: &Problem) -> Result<Summary, Error> {
+        let sums = match &self.tally {
+            Tally::Hits(hits) => return self.darts(hits),
+            Tally::Sums(sums) => sums,
+        };
+        let (mut readings, mut scatters) = (Vec::with_capacity(sums.outputs.len()), Vec::new());
+        for (output, moments) in sums.outputs.iter().enumerate() {
+            let scatter = Scatter::new(moments, sums.count, &self.counts);
+            let reading = self.reading(problem, output, moments, &scatter)?;
+            if sums.outputs.len() > 1 {
+                let sampled_share =
+                    self.scaled(moments, scatter.error) / reading.estimate.std_error;
+                scatters.push((scatter, sampled_share));
+            }
+            readings.push(reading);
+        }
+        Ok(Summary { readings, correlations: correlations(sums, &scatters) })
+    }
+
+    fn darts(&self, hits: &Hits) -> Result<Summary, Error> {
+        let darts = hits.darts as f64;
+        let shares = hits.scored.map(|count| count.map(|count| count as f64 / darts));
+        let [above, below] = shares.map(|share| share.unwrap_or(0.0));
+        let value = self.scale.times(self.offsets[0] + (above - below)).to_f64()?;
+        let variance = (above + below - (above - below) * (above - below)).max(0.0);
+        // Darts that all agree are no proof: allow for one that would not have.
+        let error = (variance / (darts - 1.0)).sqrt().max(darts.recip());
+        let rounding = f64::EPSILON * value.abs();
+        let std_error = match hits.darts {
+            1 => f64::INFINITY,
+            _ => libm::hypot(self.scale.times(error).rounded(), rounding).max(0f64.next_up()),
+        };
+        let estimate = Estimate {
+            interval: Interval::Binomial { darts, shares, area: self.scale.rounded() },
+            caveat: (above + below == 0.0).then_some(Caveat::OnlyZeros),
+            ..Estimate::new(value, std_error, self.method)
+        };
+        let readings = vec![Reading { floor: rounding, ..Reading::of(estimate) }];
+        Ok(Summary { readings, correlations: Vec::new() })
+    }
+
+    /// The size in the integral's units of an `amount` in the unit of the moments.
+    fn scaled(&self, moments: &Moments, amount: f64) -> f64 {
+        let scaled = self.scale.times(moments.unit()).times(amount);
+        if amount.is_finite() { scaled.rounded().abs() } else { amount }
+    }
+
+    fn reading(
+        &self,
+        problem: &Problem,
+        output: usize,
+        moments: &Moments,
+        scatter: &Scatter,
+    ) -> Result<Reading, Error> {
+        let (offset, unit, mean) = (self.offsets[output], moments.unit(), scatter.mean);
+        let (count, varies) = (self.tally.count() as f64, moments.min < moments.max);
+        let value = match offset {
+            0.0 => self.scale.times(unit).times(mean),
+            _ => self.scale.times(offset + mean * unit),
+        };
+        let value = value.to_f64()?;
+
+        let root_mean_square = (mean * mean + moments.squares / count).sqrt();
+        let size = self.scaled(moments, root_mean_square).min(f64::MAX) * problem.epsilon
+            + self.scale.times(offset).times(problem.epsilon).rounded().abs();
+        let rounding = size * (problem.axes.len().max(1) as f64).sqrt();
+        let unresolved = self.scaled(moments, HIDDEN * moments.outermost / count);
+        let mut sampling = self.scaled(moments, scatter.error);
+        let (mut degrees_of_freedom, mut dominance) = (scatter.degrees_of_freedom, Dominance::None);
+        if varies && sampling > rounding {
+            let extremes = Extremes::new(
+                moments,
+                mean,
+                count,
+                scatter.deviations.len(),
+                self.method == Method::Vegas,
+            );
+            dominance = extremes.dominance;
+            if scatter.is_lopsided && sampling > unresolved {
+                dominance = Dominance::Clear;
+            }
+            // On a line, replicates may all put the same number of points between two jumps.
+            let is_line = problem.axes.len() == 1 && !scatter.deviations.is_empty();
+            let floors = [
+                extremes.error_of_replicates,
+                if is_line { SAMPLES_AT_A_JUMP * extremes.one_sample } else { 0.0 },
+            ];
+            let plausible = floors.into_iter().filter(|&floor| floor < MOST_LUCK * scatter.error);
+            sampling = self.scaled(moments, plausible.fold(scatter.error, f64::max));
+            if scatter.deviations.is_empty() {
+                degrees_of_freedom = degrees_of_freedom.min(extremes.effective_samples.max(1.0));
+            }
+        }
+
+        let doubt = self.doubts.get(output).copied().unwrap_or_default();
+        let [unseen, witnessed] =
+            [doubt.unseen, doubt.witnessed].map(|mean| self.scale.times(mean).rounded().abs());
+        if unseen > sampling {
+            // A few samples that dominate are within the allowance, which is no estimate.
+            (dominance, degrees_of_freedom) =
+                (Dominance::None, degrees_of_freedom.max(scatter.deviations.len() as f64 - 1.0));
+        }
+        let own_error = libm::hypot(sampling, rounding + unresolved + unseen);
+        let mut std_error = own_error + witnessed;
+        if value != 0.0 || varies {
+            std_error = std_error.max(0f64.next_up());
+        }
+        let is_too_steep = is_too_steep(unresolved, value, sampling, rounding, problem.epsilon);
+        let caveat = match dominance {
+            _ if witnessed > CONTRADICTED * own_error => Some(Caveat::StagesDisagree),
+            _ if !varies && mean == 0.0 && offset == 0.0 => Some(Caveat::OnlyZeros),
+            Dominance::None => is_too_steep.then_some(Caveat::UnresolvedBound),
+            _ => Some(Caveat::FewSamplesDominate),
+        };
+        let estimate = Estimate {
+            interval: Interval::Student { degrees_of_freedom },
+            caveat,
+            ..Estimate::new(value, std_error, self.method)
+        };
+        let independent = self.scaled(moments, moments.squares.sqrt() / count);
+        Ok(Reading {
+            estimate,
+            floor: rounding + if unresolved > sampling { unresolved } else { 0.0 },
+            is_flat: !varies,
+            is_borderline: dominance == Dominance::Borderline
+                && caveat == Some(Caveat::FewSamplesDominate)
+                && !is_too_steep,
+            scatter: [
+                libm::hypot(self.scaled(moments, scatter.error), rounding + unresolved + unseen)
+                    + witnessed,
+                independent,
+            ],
+        })
+    }
+}
+
+/// Whether what is `unresolved` at a bound takes a power of x below about −¾, and shows beside the
+/// other errors: a tenth of the sampling error, and three digits above the rounding.
+fn is_too_steep(unresolved: f64, value: f64, sampling: f64, rounding: f64, epsilon: f64) -> bool {
+    unresolved
+        > (2.0 * epsilon.sqrt().sqrt() * value.abs()).max(sampling / 10.0).max(rounding * 1e3)
+}
+
+/// Each scatter comes with the share of its output's error that it makes up.
+fn correlations(sums: &Sums, scatters: &[(Scatter, f64)]) -> Vec<f64> {
+    let count = sums.count as f64;
+    let correlation = |(pair, (i, j)): (usize, (usize, usize))| {
+        let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
+        let covariance = match sums.products.get(pair) {
+            Some(products) => products / (count * (count - 1.0)),
+            None => first.deviations.iter().zip(&second.deviations).map(|(a, b)| a * b).sum(),
+        };
+        let correlation = covariance / first.error / second.error * first_share * second_share;
+        if correlation.is_finite() { correlation.clamp(-1.0, 1.0) } else { 0.0 }
+    };
+    pairs(scatters.len()).enumerate().map(correlation).collect()
+}

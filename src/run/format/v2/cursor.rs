@@ -1,0 +1,149 @@
+//! The engine's state as an opaque string. It may change freely, with [`REVISION`].
+
+use std::sync::Arc;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{encoded, layout};
+use crate::Method;
+use crate::accumulate::{Hits, Moments, Pairwise, Sums, Tail, Tally};
+use crate::adapt::isolated::Isolated;
+use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
+use crate::engine::{Accumulation, Measurement, Phase, Schedule, State, Stopping, Takeover};
+use crate::run::checkpoint::Cursor;
+use crate::transform::Grid;
+
+/// Raise this in any release that changes the bits that a seed gives, or a type below.
+pub(super) const REVISION: u64 = 1;
+
+impl layout::Cursor {
+    pub(super) fn of(cursor: &Cursor) -> Self {
+        Self { revision: REVISION.into(), state: BASE64_STANDARD.encode(encoded(cursor)) }
+    }
+
+    /// Gives none if it is of another revision.
+    pub(super) fn decoded(self) -> Result<Option<Cursor>, String> {
+        if self.revision.value != REVISION {
+            return Ok(None);
+        }
+        let bytes = BASE64_STANDARD.decode(self.state).unwrap_or_default();
+        match postcard::take_from_bytes(&bytes) {
+            Ok((cursor, [])) => Ok(Some(cursor)),
+            _ => Err(format!("its cursor is not one of revision {REVISION}")),
+        }
+    }
+}
+
+/// Stores each struct as the tuple of its fields. One that is not listed is a compile error.
+macro_rules! by_fields {
+    ($($name:ident { $($field:ident),+ })+) => {$(
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                ($(&self.$field,)+).serialize(serializer)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let ($($field,)+) = Deserialize::deserialize(deserializer)?;
+                Ok(Self { $($field),+ })
+            }
+        }
+    )+};
+}
+
+by_fields! {
+    Cursor { state, map }
+    State { schedule, passes, accumulation, stopping, takeover }
+    Takeover { segments, repeated, stopped_early, end }
+    Stopping { next_check, doubted_at }
+    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence }
+    Measurement { replicates, planned_points, pass, first_point }
+    Training { searched, typical, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, isolated, largest }
+    Isolated { place, height, volume }
+    Evidence { witnesses, bounds }
+    Witness { output, place, value, slack, mass }
+    Accumulation { blocks, pending, outermost }
+    Pairwise { start, end, trees }
+    Hits { darts, scored }
+    Sums { count, outputs, products }
+    Moments { min, max, sum, squares, outermost, replicates, tails }
+    Tail { scores, farthest }
+}
+
+/// For enums, and for structs with a field that needs help. A mirror that differs from its type is
+/// a compile error too.
+macro_rules! by_mirror {
+    ($($name:ident: $mirror:ident),+) => {$(
+        impl Serialize for $name {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                $mirror::serialize(self, serializer)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for $name {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                $mirror::deserialize(deserializer)
+            }
+        }
+    )+};
+}
+
+by_mirror!(Tally: TallyMirror, Phase: PhaseMirror, Pilot: PilotMirror, Channel: ChannelMirror);
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Tally")]
+enum TallyMirror {
+    Hits(Hits),
+    Sums(Sums),
+}
+
+/// `Method` is public, so an implementation for it would be a promise to users.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Method")]
+enum MethodMirror {
+    Independent,
+    Sobol,
+    Lattice,
+    SmoothedLattice,
+    Vegas,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Phase")]
+enum PhaseMirror {
+    Probe,
+    Search,
+    Train(usize),
+    Gauge,
+    Pilot(#[serde(with = "MethodMirror")] Method),
+    Measure(#[serde(with = "MethodMirror")] Method, Measurement),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Pilot")]
+struct PilotMirror {
+    #[serde(with = "MethodMirror")]
+    method: Method,
+    outputs: Vec<[f64; 3]>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Channel")]
+struct ChannelMirror {
+    #[serde(serialize_with = "write_grid", deserialize_with = "read_grid")]
+    grid: Arc<Grid>,
+    origin: Vec<f64>,
+    masses: Vec<f64>,
+}
+
+/// The rest of a grid follows from its edges.
+fn write_grid<S: Serializer>(grid: &Grid, serializer: S) -> Result<S::Ok, S::Error> {
+    grid.edges.as_flattened().serialize(serializer)
+}
+
+fn read_grid<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Grid>, D::Error> {
+    let edges = Vec::<f64>::deserialize(deserializer)?;
+    Ok(Arc::new(Grid::new(edges.as_chunks().0.to_vec())))
+}

@@ -1,0 +1,147 @@
+//! What version 2 stores. Files depend on every name, type and order here, so none may change.
+//!
+//! TOML has no null, so an absent field is left out. It is the last of its struct, for the formats
+//! that go by position.
+
+use serde::{Deserialize, Serialize};
+
+use super::text::Text;
+
+type Count = Text<u64>;
+type Float = Text<f64>;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Run {
+    pub identity: Identity,
+    pub settings: Settings,
+    pub results: Results,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cursor: Option<Cursor>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Identity {
+    pub label: String,
+    /// "box", "f32 interval", "normals" or "draws".
+    pub domain: String,
+    pub bounds: Vec<[Float; 2]>,
+    /// A method's name, "automatic", "given map" or "darts".
+    pub method: String,
+    pub outputs: Text<usize>,
+    /// The floor and ceiling of a box for darts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heights: Option<[Float; 2]>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Settings {
+    pub seed: Count,
+    pub budget: Count,
+    /// The index and the number of shards.
+    pub shard: [Count; 2],
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<Tolerance>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tolerance {
+    pub relative: Float,
+    pub absolute: Float,
+    pub level: Float,
+    pub min_evaluations: Count,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Results {
+    pub evaluations: Count,
+    /// Those that every shard makes, and that a merge counts once.
+    pub repeated: Count,
+    /// Those that this run or shard has yet to make.
+    pub remaining: Count,
+    pub stopped_early: bool,
+    pub segments: Vec<Segment>,
+    /// For each output or for none, the least and the most that the set-up's estimates allow.
+    pub bounds: Vec<[Float; 2]>,
+}
+
+/// An output's value is `scale` × 2^`exponent` × (its offset + its mean score).
+#[derive(Serialize, Deserialize)]
+pub(super) struct Segment {
+    pub method: String,
+    /// Shards of one measurement have this in common, and add up replicate by replicate.
+    pub design: Count,
+    pub scale: Float,
+    pub exponent: Text<i32>,
+    pub offsets: Vec<Float>,
+    /// The samples in each replicate. Empty for independent points.
+    pub counts: Vec<Count>,
+    pub tally: Tally,
+    /// One for each output, or none.
+    pub doubts: Vec<Doubt>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Tally {
+    Hits(Hits),
+    Sums(Sums),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Hits {
+    pub darts: Count,
+    /// How many scored 1: a list of one count, or of none if no dart could.
+    pub above: Vec<Count>,
+    /// The same for −1.
+    pub below: Vec<Count>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Sums {
+    pub count: Count,
+    pub outputs: Vec<Moments>,
+    /// The sums of products of deviations, for outputs (0, 1), (0, 2), (1, 2) and so on, in their
+    /// units. Empty for replicates.
+    pub products: Vec<Float>,
+}
+
+/// Sums count in a unit of 2⁷⁰⁰ if the largest score exceeds 2³⁰⁰ in size, of 2⁻⁷⁰⁰ if it is below
+/// 2⁻³⁰⁰, and otherwise of 1. Extremes and tails have no unit.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Moments {
+    pub min: Float,
+    pub max: Float,
+    pub sum: Float,
+    /// The sum of squared distances from the mean.
+    pub squares: Float,
+    /// The summed size of the scores on the domain's outermost floats.
+    pub outermost: Float,
+    /// Each replicate's sum.
+    pub replicates: Vec<Float>,
+    /// The lowest scores, negated, and the highest.
+    pub tails: [Tail; 2],
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Tail {
+    /// In falling order.
+    pub scores: Vec<Float>,
+    /// The index of the sample that scored the first.
+    pub farthest: Count,
+}
+
+/// What the mean score may lack.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Doubt {
+    /// For a feature that too few of the points were free to find.
+    pub unseen: Float,
+    /// For a feature that an earlier stage did see.
+    pub witnessed: Float,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Cursor {
+    /// The revision of the sampling that wrote it. No other reads `state`.
+    pub revision: Count,
+    pub state: String,
+}

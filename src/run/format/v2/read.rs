@@ -1,0 +1,113 @@
+//! From what is stored to a record.
+
+use super::layout::*;
+use super::text::{value_pair, values};
+use crate::run::checkpoint::Record;
+use crate::run::identity::{self, METHOD_NAMES};
+use crate::transform::Volume;
+use crate::{accumulate, engine, report};
+
+impl TryFrom<Run> for Record {
+    type Error = String;
+
+    fn try_from(Run { identity, settings, results, cursor }: Run) -> Result<Self, String> {
+        Ok(Self {
+            label: identity.label,
+            identity: identity::Identity {
+                domain: identity.domain,
+                bounds: identity.bounds.into_iter().map(value_pair).collect(),
+                method: identity.method,
+                heights: identity.heights.map(value_pair),
+                outputs: identity.outputs.value,
+            },
+            settings: settings.into(),
+            results: results.try_into()?,
+            cursor: cursor.map_or(Ok(None), Cursor::decoded)?,
+        })
+    }
+}
+
+impl From<Settings> for engine::Settings {
+    fn from(settings: Settings) -> Self {
+        Self {
+            seed: settings.seed.value,
+            budget: settings.budget.value,
+            shard: value_pair(settings.shard),
+            tolerance: settings.tolerance.map(|tolerance| engine::Tolerance {
+                relative: tolerance.relative.value,
+                absolute: tolerance.absolute.value,
+                level: tolerance.level.value,
+                min_evaluations: tolerance.min_evaluations.value,
+            }),
+        }
+    }
+}
+
+impl TryFrom<Results> for engine::Results {
+    type Error = String;
+
+    fn try_from(results: Results) -> Result<Self, String> {
+        Ok(Self {
+            evaluations: results.evaluations.value,
+            repeated: results.repeated.value,
+            remaining: results.remaining.value,
+            stopped_early: results.stopped_early,
+            segments: Result::from_iter(results.segments.into_iter().map(TryInto::try_into))?,
+            bounds: results.bounds.into_iter().map(value_pair).collect(),
+        })
+    }
+}
+
+impl TryFrom<Segment> for report::Segment {
+    type Error = String;
+
+    fn try_from(segment: Segment) -> Result<Self, String> {
+        let named = METHOD_NAMES.iter().find(|(_, name)| *name == segment.method);
+        let doubt = |doubt: Doubt| report::Doubt {
+            unseen: doubt.unseen.value,
+            witnessed: doubt.witnessed.value,
+        };
+        Ok(Self {
+            method: named.ok_or_else(|| format!("unknown method \"{:.40}\"", segment.method))?.0,
+            design: segment.design.value,
+            scale: Volume { fraction: segment.scale.value, exponent: segment.exponent.value },
+            offsets: values(segment.offsets),
+            counts: values(segment.counts),
+            tally: segment.tally.into(),
+            doubts: segment.doubts.into_iter().map(doubt).collect(),
+        })
+    }
+}
+
+impl From<Tally> for accumulate::Tally {
+    fn from(tally: Tally) -> Self {
+        match tally {
+            Tally::Hits(hits) => Self::Hits(accumulate::Hits {
+                darts: hits.darts.value,
+                scored: [hits.above, hits.below].map(|count| values(count).pop()),
+            }),
+            Tally::Sums(sums) => Self::Sums(accumulate::Sums {
+                count: sums.count.value,
+                outputs: sums.outputs.into_iter().map(Into::into).collect(),
+                products: values(sums.products),
+            }),
+        }
+    }
+}
+
+impl From<Moments> for accumulate::Moments {
+    fn from(moments: Moments) -> Self {
+        Self {
+            min: moments.min.value,
+            max: moments.max.value,
+            sum: moments.sum.value,
+            squares: moments.squares.value,
+            outermost: moments.outermost.value,
+            replicates: values(moments.replicates),
+            tails: moments.tails.map(|tail| accumulate::Tail {
+                scores: values(tail.scores),
+                farthest: tail.farthest.value,
+            }),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What a checkpoint knows its estimator by: the caller's own words, which no release changes.
+
+use super::checkpoint::require;
+use crate::problem::Problem;
+use crate::{Error, Method};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(super) struct Identity {
+    /// "box", "f32 interval", "normals", or "draws" for an estimator that makes its own.
+    pub domain: String,
+    pub bounds: Vec<(f64, f64)>,
+    /// A [`Method`]'s name, "automatic", "given map" or "darts".
+    pub method: String,
+    /// The floor and ceiling of a box for darts.
+    pub heights: Option<(f64, f64)>,
+    pub outputs: usize,
+}
+
+/// Stored checkpoints hold these names.
+pub(super) const METHOD_NAMES: [(Method, &str); 5] = [
+    (Method::Independent, "independent"),
+    (Method::Sobol, "sobol"),
+    (Method::Lattice, "lattice"),
+    (Method::SmoothedLattice, "smoothed lattice"),
+    (Method::Vegas, "vegas"),
+];
+
+impl Identity {
+    pub(super) fn of(problem: &Problem, outputs: usize) -> Self {
+        let domain = match problem.axes.first() {
+            None => "draws",
+            Some(axis) if axis.is_normal() => "normals",
+            Some(_) if problem.epsilon > f64::EPSILON => "f32 interval",
+            Some(_) => "box",
+        };
+        let named = METHOD_NAMES.iter().find(|(method, _)| Some(*method) == problem.method);
+        let method = match named {
+            _ if problem.darts.is_some() => "darts",
+            _ if problem.map.is_some() => "given map",
+            Some((_, name)) => name,
+            None => "automatic",
+        };
+        Self {
+            domain: domain.to_owned(),
+            bounds: problem.axes.iter().map(|axis| axis.bounds).collect(),
+            method: method.to_owned(),
+            heights: problem
+                .darts
+                .and_then(|darts| darts.heights)
+                .map(|heights| (heights.y_min, heights.y_max)),
+            outputs,
+        }
+    }
+
+    pub(super) fn check_matches(&self, other: &Self) -> Result<(), Error> {
+        let differences = [
+            (
+                "bounds",
+                (&self.domain, &self.bounds, self.heights)
+                    != (&other.domain, &other.bounds, other.heights),
+            ),
+            ("outputs", self.outputs != other.outputs),
+            ("method", self.method != other.method),
+        ];
+        differences.into_iter().try_for_each(|(part, differs)| {
+            require(!differs, || format!("it comes from an estimator that differs in its {part}"))
+        })
+    }
+}

@@ -1,0 +1,32 @@
+//! Changes of variable that carry the cube (−1, 1)ᵈ onto the domain.
+//!
+//! Each multiplies the samples' weights by its Jacobian, so that the mean score is unchanged.
+
+mod axis;
+mod mixture;
+mod normal;
+mod sides;
+mod vegas;
+mod volume;
+
+pub(crate) use axis::Axis;
+pub use mixture::VegasMap;
+pub(crate) use mixture::{Defended, Mixture};
+pub(crate) use sides::{Sides, smoothed, smoothing_slope_at};
+pub(crate) use vegas::{BINS, Edges, Grid, widths};
+pub(crate) use volume::Volume;
+
+use crate::batch::{Batch, Values};
+
+pub(crate) trait Transform: Send + Sync {
+    /// Moves the points of the batch, on all axes, and updates their weights.
+    fn apply(&self, batch: &mut Batch);
+
+    /// The rows of the batch's notes that it needs.
+    fn notes(&self) -> usize {
+        0
+    }
+
+    /// Finishes the scores, for a transform whose weights depend on the integrand's values.
+    fn reweigh(&self, _: &Batch, _: &mut Values) {}
+}
