@@ -150,3 +150,8 @@ pub(crate) fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     }
     rest.iter().map(|&value| term(value)).chain(sums).sum()
 }
+
+/// It does not stop at the first that fails, so that the loop vectorises.
+pub(crate) fn are_finite(numbers: &[f64]) -> bool {
+    vectorised!(_ => numbers.iter().fold(true, |all, number| all & number.is_finite()))
+}

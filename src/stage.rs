@@ -93,7 +93,8 @@ impl Stage {
             place.iter_mut().for_each(|coordinate| *coordinate = smoothed(*coordinate));
         }
         let density = match &self.learned {
-            Some(Learned::Mixture(mixture)) => mixture.density_at(&place, grid.is_some()),
+            Some(Learned::Mixture(_)) if grid.is_none() => Mixture::PLAIN_DENSITY,
+            Some(Learned::Mixture(mixture)) => mixture.density_at(&place),
             _ => self.density_at(&place),
         };
         (place, density)
@@ -104,7 +105,7 @@ impl Stage {
     pub(crate) fn thinning(&self, dimension: usize) -> f64 {
         let middle = [0.0; MOST_SMOOTHED_AXES];
         match &self.learned {
-            Some(Learned::Mixture(mixture)) => mixture.density_at(&[], false).recip(),
+            Some(Learned::Mixture(_)) => Mixture::PLAIN_DENSITY.recip(),
             _ if dimension == 1 => 1.0,
             _ => self.density_at(&middle[..dimension.min(MOST_SMOOTHED_AXES)]).recip(),
         }
@@ -115,7 +116,7 @@ impl Stage {
         match &self.learned {
             Some(Learned::Grid(grid)) => grid.density_at(place),
             Some(Learned::Mixture(mixture)) => {
-                mixture.density_at(place, true).max(mixture.density_at(place, false))
+                mixture.density_at(place).max(Mixture::PLAIN_DENSITY)
             }
             None if self.method.is_smoothed() => {
                 Grid::density(place.iter().map(|&place| smoothing_slope_at(place)).product())

@@ -2,6 +2,7 @@
 
 use super::{Lanes, Tail};
 use crate::Error;
+use crate::math::two_to;
 use crate::points::Layout;
 use crate::simd::*;
 
@@ -31,10 +32,6 @@ const LONG_TAIL_OF_REPLICATES: f64 = 5.0;
 const LONG_TAIL_BESIDE_ZEROS: f64 = 2.0;
 /// If dozens of scores get this far towards the farthest, it is the top of a smooth hill.
 const FLAT_TOP: f64 = 0.7;
-
-const fn two_to(power: i64) -> f64 {
-    f64::from_bits(((1023 + power) as u64) << 52)
-}
 
 /// The power of two in which to count scores of up to this size.
 fn unit_for(size: f64) -> f64 {

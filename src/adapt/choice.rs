@@ -60,14 +60,11 @@ fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
     let has_caveat = reading.estimate.caveat().is_some();
     if reading.is_flat || has_caveat && found < LOST_WITHIN * error {
         // If all are lost, the map is the best hope, and then the all-rounder.
-        return LOST
-            * if is_map {
-                1.0
-            } else if stage.method == Method::Sobol {
-                2.0
-            } else {
-                3.0
-            };
+        return match stage.method {
+            _ if is_map => LOST,
+            Method::Sobol => 2.0 * LOST,
+            _ => 3.0 * LOST,
+        };
     }
     let mut independent = independent / error;
     if let Some(Learned::Mixture(_)) = stage.learned {
@@ -116,12 +113,12 @@ pub(crate) fn choose(pilots: &[Pilot], directions: &[f64]) -> Option<Method> {
     let total_loss = |pilot: &Pilot| {
         let losses = pilot.outputs.iter().enumerate().map(|(output, &[value, error, loss])| {
             let others = pilots.iter().filter_map(|other| other.outputs.get(output));
-            let gaps = others
+            let mut gaps = others
                 .map(|&[more, its_error, _]| ((more - value) * directions[output], its_error));
-            let missed = gaps.filter(|(gap, its_error)| *gap > SHORTFALL * (error + its_error));
+            let has_missed = gaps.any(|(gap, its_error)| gap > SHORTFALL * (error + its_error));
             let is_outpaced = pilot.method == Method::Vegas && is_tamed(pilots, output);
             let loss = if is_outpaced { loss + MAP_BESIDE_TAMING } else { loss };
-            missed.fold(loss, |loss, _| loss.max(LOST))
+            if has_missed { loss.max(LOST) } else { loss }
         });
         losses.sum::<f64>()
     };

@@ -327,7 +327,7 @@ mod tests {
 
     use crate::Integral;
 
-    /// The density of each trained grid at each of the peaks, which have these control_variates and heights.
+    /// The density of each trained grid at each of the peaks, which have these centres and heights.
     fn densities(peaks: &[(f64, f64)]) -> Vec<Vec<f64>> {
         let f = |x: [f64; 4]| {
             let distance = |centre: f64| x.iter().map(|x| (x - centre) * (x - centre)).sum::<f64>();

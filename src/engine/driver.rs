@@ -15,7 +15,7 @@ use crate::kernel::Evaluator;
 use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::{Segment, Summary};
-use crate::simd::LANES;
+use crate::simd::{LANES, are_finite};
 use crate::stage::adapted_axes;
 use crate::{Error, Method, Status, VegasMap};
 
@@ -189,13 +189,7 @@ impl<'p> Driver<'p> {
                 return Ok(ControlFlow::Break(()));
             }
             let is_pilot = matches!(self.state.schedule.phase, Phase::Pilot(_));
-            let is_finite = self
-                .state
-                .accumulation
-                .pending
-                .iter()
-                .flatten()
-                .fold(true, |all, score| all & score.is_finite());
+            let is_finite = self.state.accumulation.pending.iter().all(|row| are_finite(row));
             if !is_finite && !is_pilot {
                 return Err(Error::Overflow);
             }

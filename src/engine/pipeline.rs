@@ -111,7 +111,7 @@ impl<'p> Pipeline<'p> {
         let mut failures = Vec::new();
         for output in 0..self.stage.outputs() {
             let row = values.row(output);
-            if !vectorised!(_ => row.iter().fold(true, |all, value| all & value.is_finite())) {
+            if !are_finite(row) {
                 failures
                     .extend(row.iter().copied().enumerate().find(|(_, value)| !value.is_finite()));
             }

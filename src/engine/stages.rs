@@ -116,10 +116,8 @@ impl Schedule {
             }
             Phase::Gauge => self.mixed(problem, single(Method::Vegas, self.gauge_len())),
             &Phase::Pilot(method) => {
-                let cycle = self
-                    .mixture(problem)
-                    .filter(|_| method == Method::Vegas)
-                    .map_or(0, |all| all.cycle().len());
+                let mixture = if method == Method::Vegas { self.mixture(problem) } else { None };
+                let cycle = mixture.map_or(0, |mixture| mixture.cycle().len());
                 let points = self.pilot_points().max((LANES * cycle) as u64);
                 let stage = single(method, PILOT_REPLICATES as u64 * points);
                 self.replicated(problem, stage, 0..PILOT_REPLICATES, points)

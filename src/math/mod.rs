@@ -34,11 +34,11 @@ const FRACTION_BITS: u32 = f64::MANTISSA_DIGITS - 1;
 
 /// Floats near this are one apart. Adding it rounds a number to an integer, and leaves that
 /// integer in the low bits of the sum.
-const ROUNDER: f64 = 1.5 * two_to(FRACTION_BITS as i64);
+pub(crate) const ROUNDER: f64 = 1.5 * two_to(FRACTION_BITS as i64);
 
 const EXPONENT_BIAS: i64 = 1023;
 
-const fn two_to(power: i64) -> f64 {
+pub(crate) const fn two_to(power: i64) -> f64 {
     f64::from_bits(((power + EXPONENT_BIAS) as u64) << FRACTION_BITS)
 }
 

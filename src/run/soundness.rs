@@ -6,6 +6,7 @@ use crate::accumulate::{Hits, Moments, Sums, Tail, Tally, pairs};
 use crate::engine::{Results, Settings};
 use crate::problem::Problem;
 use crate::report::Segment;
+use crate::simd::are_finite;
 
 /// No product of 100,000 floats has a larger exponent.
 const LARGEST_EXPONENT: u32 = 1 << 27;
@@ -50,10 +51,6 @@ impl Record {
 
 fn total(counts: impl IntoIterator<Item = u64>) -> u128 {
     counts.into_iter().map(u128::from).sum()
-}
-
-pub(super) fn are_finite(numbers: &[f64]) -> bool {
-    numbers.iter().all(|number| number.is_finite())
 }
 
 fn check_segment(segment: &Segment, problem: &Problem, outputs: usize) -> Result<(), Error> {

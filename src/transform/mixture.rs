@@ -56,6 +56,9 @@ pub(crate) struct Mixture {
 }
 
 impl Mixture {
+    /// The density of the plain points, relative to uniform points as many as both kinds.
+    pub(crate) const PLAIN_DENSITY: f64 = 0.5;
+
     /// The grids explain up to `explained` times each output's `typical` size.
     pub(crate) fn new(grids: Vec<Arc<Grid>>, typical: &[f64], explained: f64) -> Self {
         let explained = explained.clamp(EXPLAINED.0, EXPLAINED.1);
@@ -79,12 +82,11 @@ impl Mixture {
         turns as f64 / self.grids.len().next_power_of_two() as f64
     }
 
-    /// The density of the grids' points, or else of the plain ones, relative to uniform points as
-    /// many as both.
-    pub(crate) fn density_at(&self, point: &[f64], of_grids: bool) -> f64 {
+    /// The density of the grids' points, on the scale of [`PLAIN_DENSITY`](Self::PLAIN_DENSITY).
+    pub(crate) fn density_at(&self, point: &[f64]) -> f64 {
         let grids = self.grids.iter().enumerate();
         let densities = grids.map(|(index, grid)| self.share(index) * grid.density_at(point));
-        (if of_grids { densities.sum() } else { 1.0 }) / 2.0
+        densities.sum::<f64>() * (1.0 - Self::PLAIN_DENSITY)
     }
 }
 

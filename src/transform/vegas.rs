@@ -9,6 +9,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Transform;
 use crate::batch::Batch;
+use crate::math::ROUNDER;
 use crate::simd::*;
 
 pub(crate) const BINS: usize = 64;
@@ -55,8 +56,6 @@ impl Grid {
     /// Maps the `places` of a batch. It multiplies `sparseness`, which may be empty, as
     /// [`thin`](Self::thin) would.
     pub(super) fn map(&self, batch: &mut Batch, places: Range<usize>, sparseness: &mut [f64]) {
-        // Adding this rounds to a whole number, and leaves it in the low bits.
-        const ROUNDER: f64 = 1.5 / f64::EPSILON;
         const AT_ONCE: usize = 24;
         let (mut bins, weights) =
             ([[0; LANES]; AT_ONCE], vectors(&mut batch.weights[places.clone()]));

@@ -4,7 +4,8 @@ use super::plan::Stage;
 use super::{Ledger, Tree, floats};
 use crate::Error;
 use crate::accumulate::{Moments, Sums};
-use crate::run::soundness::{are_finite, possible, sums_fit};
+use crate::run::soundness::{possible, sums_fit};
+use crate::simd::are_finite;
 
 /// How many of `count` samples fell to each replicate, as they took turns of eight.
 pub(super) fn counts(count: u64, replicates: usize) -> Vec<u64> {

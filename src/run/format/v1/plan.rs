@@ -6,7 +6,8 @@ use super::estimator::Estimator;
 use super::{Plan, Settings, floats};
 use crate::Error;
 use crate::Method::{self, *};
-use crate::run::soundness::{are_finite, possible};
+use crate::run::soundness::possible;
+use crate::simd::are_finite;
 
 #[derive(Clone)]
 pub(super) struct Stage {
