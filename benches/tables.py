@@ -132,7 +132,19 @@ def sin_tables(terms=8):
     return minimax(equation, 1.5708), split(mpmath.pi, 33, 3)
 
 
+def discrete_gauss(points=128, nodes=8):
+    """GAUSS_NODES and GAUSS_WEIGHTS of src/adapt/cells/sweep.rs, by Golub and Welsch's method."""
+    mpmath.mp.dps = 50
+    jacobi = mpmath.zeros(nodes)
+    for k in range(1, nodes):
+        squared = mpmath.mpf(k * k * (points * points - k * k)) / (4 * (4 * k * k - 1))
+        jacobi[k, k - 1] = jacobi[k - 1, k] = mpmath.sqrt(squared)
+    roots, vectors = mpmath.eigsy(jacobi)
+    weights = [float(points * vectors[0, i] ** 2) for i in range(nodes)]
+    return [float(root + mpmath.mpf(points - 1) / 2) for root in roots], weights
+
+
 if __name__ == "__main__":
     normal = (normal_quantile_series, normal_tail_series)
-    for table in (exp_tables, ln_series, sin_tables, *normal, lattice_vector):
+    for table in (exp_tables, ln_series, sin_tables, discrete_gauss, *normal, lattice_vector):
         print(table.__name__, table(), flush=True)

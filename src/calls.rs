@@ -21,10 +21,15 @@ pub fn estimate_pi<R: Rng + ?Sized>(n: u64, rng: &mut R) -> Result<Estimate, Err
 
 /// Integrates `f` from `a` to `b` with at most `n` evaluations, by [`Integral`]. It seeds itself.
 ///
+/// It uses [`Method::Adaptive`](crate::Method::Adaptive), which finds the scale of `f` and closes in
+/// on its peaks, jumps and poles. What accuracy does not need of `n` goes into looking for narrower ones.
+///
 /// The bounds may be reversed or infinite. `f` is never called on them, so it may be singular there.
 ///
 /// # Errors
-/// `n` must not be zero, no bound may be NaN, and `f` must be finite wherever it is sampled.
+/// `n` must not be zero, and no bound may be NaN. `f` must be finite wherever it is sampled, except
+/// beyond a long stretch in which it is negligible, in a sliver at a bound or at zero, or on one lone
+/// float. With `n` under 100 there are no such exceptions.
 ///
 /// ```
 /// let root_pi = mcquad::integrate(|x| (-x * x).exp(), f64::NEG_INFINITY, f64::INFINITY, 10_000)?;
@@ -58,7 +63,8 @@ pub fn integrate_with_rng<F: Fn(f64) -> f64, R: Rng + ?Sized>(
 /// [`Integral`] describes, and seeds itself.
 ///
 /// # Errors
-/// Those of [`integrate`], and there must be from 1 to 100,000 dimensions.
+/// Those of [`integrate`], and there must be from 1 to 100,000 dimensions. In more than one, `f`
+/// must be finite at every sample.
 ///
 /// ```
 /// let estimate = mcquad::integrate_nd(|[x, y, z]| x * y * z, [(0.0, 2.0); 3], 100_000)?;

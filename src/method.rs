@@ -27,12 +27,21 @@ pub enum Method {
     /// Sobol points, of which half go through a trained VEGAS map: for peaks, rare events and small
     /// regions.
     Vegas,
+    /// Cells that adapt to the integrand, with a polynomial in each as a control variate. It is for
+    /// one dimension only, and is the default there.
+    ///
+    /// With p for the polynomials, ∫f = ∫p + ∫(f − p). The first term is exact, and the second is
+    /// sampled on fresh stratified points. The rim that lies beyond the outermost cells is
+    /// extrapolated, and allowed for in the error bar.
+    ///
+    /// A range of under about 4,096 floats has no room for cells, and gets [`Sobol`](Self::Sobol) points.
+    Adaptive,
 }
 
 impl Method {
     pub(crate) fn sequence(self) -> Option<Sequence> {
         match self {
-            Self::Independent => None,
+            Self::Independent | Self::Adaptive => None,
             Self::Sobol | Self::Vegas => Some(Sequence::Sobol),
             Self::Lattice => Some(Sequence::BakerLattice),
             Self::SmoothedLattice => Some(Sequence::Lattice),

@@ -4,7 +4,7 @@ use num_traits::Float;
 use rand::{Rng, RngExt};
 
 use crate::points::Spread;
-use crate::transform::{Axis, VegasMap, Volume};
+use crate::transform::{Axis, Line, VegasMap, Volume};
 use crate::{Error, Method};
 
 const MAX_DIMENSION: usize = 100_000;
@@ -17,6 +17,8 @@ pub struct Problem {
     pub(crate) volume: Volume,
     /// Each axis's [`Axis::spread`], or none if any axis lacks one.
     pub(crate) spreads: Vec<Spread>,
+    /// The domain, if it has one dimension with room for cells.
+    pub(crate) line: Option<Line>,
     /// `None` leaves the choice to a pilot run.
     pub(crate) method: Option<Method>,
     /// A map to use in place of training one.
@@ -61,6 +63,7 @@ impl Problem {
             axes,
             volume,
             spreads: Vec::new(),
+            line: None,
             method: Some(Method::Independent),
             map: None,
             darts: None,
@@ -102,6 +105,28 @@ impl Problem {
             unbounded,
             ..Self::new(vec![Axis::NORMAL; dimension], Volume::ONE, f64::EPSILON)
         })
+    }
+
+    /// Leaves the choice of method to the run.
+    pub(crate) fn automate(&mut self) {
+        self.method = None;
+        if let [only] = &self.axes[..] {
+            self.line = Line::new(only, self.epsilon);
+        }
+    }
+
+    pub(crate) fn is_adaptive(&self) -> bool {
+        self.line.is_some() && self.method.is_none_or(|method| method == Method::Adaptive)
+    }
+
+    /// A method is named by a call that cannot fail, so a run checks it.
+    pub(crate) fn check_method(&self) -> Result<(), Error> {
+        match self.method {
+            Some(method @ Method::Adaptive) if self.axes.len() > 1 => {
+                Err(Error::invalid("method", method, "it works in one dimension only"))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub(crate) fn has_set_up(&self) -> bool {

@@ -9,7 +9,7 @@ use crate::*;
 
 /// A hash of every result below. A checkpoint's cursor relies on these bits, so a release that
 /// changes them needs a new revision.
-const PINNED: u64 = 14_344_959_612_861_125_215;
+const PINNED: u64 = 15_270_166_390_713_546_504;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -33,6 +33,9 @@ fn estimates() -> Result<Vec<Estimate>, Error> {
         instances::x_squared().estimate_direct(n, rng)?,
         HitOrMiss::new(|x| x, -1.0, 2.0, -1.0, 2.0)?.estimate(n, rng)?,
         integrate_with_rng(|x| 1e250 / x.sqrt(), 0.0, 1.0, n, rng)?,
+        integrate_with_rng(|x| (x - 0.3).abs() + f64::from(x > 0.7), -1.0, 1.0, n, rng)?,
+        integrate_with_rng(|x| bump(&[x - 40.0]), f64::NEG_INFINITY, f64::INFINITY, n, rng)?,
+        integrate_with_rng(|x| (1e5 * x).fract(), 0.0, 1.0, n, rng)?,
         expectation(|x: f64| x * x, rand::distr::StandardUniform, n, rng)?,
         integrate_nd_with_rng(bump, Normals(9), n, rng)?,
         expectation(|x: f64| 1.0 / x.sqrt(), rand::distr::Open01, n, rng)?,

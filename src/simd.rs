@@ -7,7 +7,7 @@ use std::cell::RefCell;
 use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use fearless_simd::prelude::*;
-pub(crate) use fearless_simd::{Level, f64x8, u64x8};
+pub(crate) use fearless_simd::{Level, f64x8, mask64x8, u64x8};
 
 pub(crate) const LANES: usize = 8;
 
@@ -94,11 +94,21 @@ impl Aligned {
         let start = storage.as_ptr().align_offset(size_of::<[f64; LANES]>()) % LANES;
         Self { storage, used: start..start + len }
     }
+
+    /// Makes it at least this long. Its content is lost.
+    pub(crate) fn make_room(&mut self, len: usize) {
+        if self.used.start + len <= self.storage.len() {
+            self.used.end = self.used.start + len;
+        } else {
+            self.storage = Vec::new();
+            *self = Self::new(len.next_power_of_two());
+        }
+    }
 }
 
 impl Drop for Aligned {
     fn drop(&mut self) {
-        if self.storage.len() <= Self::LARGEST_KEPT {
+        if (1..=Self::LARGEST_KEPT).contains(&self.storage.len()) {
             // This fails only while the thread is exiting, and the buffer is then freed.
             let _ = SPARE_BUFFERS
                 .try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.storage)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::Method;
 use crate::points::{Layout, PointSet, Sequence};
 use crate::simd::LANES;
-use crate::transform::{Grid, Mixture, Transform, smoothed, smoothing_slope_at};
+use crate::transform::{Grid, Mixture, Piecewise, Transform, smoothed, smoothing_slope_at};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Stage {
@@ -30,6 +30,7 @@ pub(crate) enum Learned {
     /// One grid alone, while it is trained.
     Grid(Arc<Grid>),
     Mixture(Mixture),
+    Cells(Arc<Piecewise>),
 }
 
 /// In more axes than this, the weights of smoothing add more noise than it takes away.
@@ -54,6 +55,11 @@ impl Stage {
             learned: None,
             control_variates,
         }
+    }
+
+    /// The control variate, if this is the measurement of an adaptive run.
+    pub(crate) fn cells(&self) -> Option<&Piecewise> {
+        if let Some(Learned::Cells(control)) = &self.learned { Some(control) } else { None }
     }
 
     pub(crate) fn outputs(&self) -> usize {
@@ -82,7 +88,7 @@ impl Stage {
         let grid = match &self.learned {
             Some(Learned::Grid(grid)) => Some(grid),
             Some(Learned::Mixture(mixture)) => mixture.grids.get(self.layout.part_of(sample)),
-            None => None,
+            _ => None,
         };
         let mut place = Vec::new();
         points.replay(axes, sample..sample + 1, |batch| {
@@ -106,7 +112,6 @@ impl Stage {
         let middle = [0.0; MOST_SMOOTHED_AXES];
         match &self.learned {
             Some(Learned::Mixture(_)) => Mixture::PLAIN_DENSITY.recip(),
-            _ if dimension == 1 => 1.0,
             _ => self.density_at(&middle[..dimension.min(MOST_SMOOTHED_AXES)]).recip(),
         }
     }
@@ -121,7 +126,7 @@ impl Stage {
             None if self.method.is_smoothed() => {
                 Grid::density(place.iter().map(|&place| smoothing_slope_at(place)).product())
             }
-            None => 1.0,
+            _ => 1.0,
         }
     }
 }

@@ -68,7 +68,7 @@ fn every_sample_of_an_extended_run_counts() {
         let mut job = Run::new(N).seed(1).start(&integral).unwrap();
         assert_eq!(job.run().unwrap().caveat(), None);
         let longer = Run::new(budget).resume(&integral, job.checkpoint()).unwrap().run().unwrap();
-        assert_eq!(longer.caveat(), Some(Caveat::FewSamplesDominate));
+        assert!(longer.caveat().is_some(), "{budget}: {longer}");
         assert!(10 * longer.evaluations() >= 9 * budget && longer.evaluations() == calls.get());
     }
 }

@@ -44,5 +44,11 @@ fn a_hundred_times_the_samples_need_no_more_memory() {
     }
     check(&instances::pi());
     check(&Integral::new(|x| x * x, 0.0, 1.0).unwrap());
+    let noise = |x: f64| (x.to_bits().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 11) as f64;
+    check(&Integral::new(noise, 0.0, 1.0).unwrap());
+    // A larger budget resolves more of these teeth, until it has the most cells that there may be.
+    let teeth = Integral::new(|x: f64| (1e4 * x).fract(), 0.0, 1.0).unwrap();
+    let bytes = peak_bytes(&teeth, 100 << 21);
+    assert!(bytes < 8 << 20, "{bytes} bytes");
     check(&Integral::over(|[x, y, z]| 1.0 / (0.01 + x * y * z), [(0.0, 1.0); 3]).unwrap());
 }

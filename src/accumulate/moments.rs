@@ -44,25 +44,27 @@ fn unit_for(size: f64) -> f64 {
 
 impl Moments {
     pub(crate) fn unit(&self) -> f64 {
-        unit_for(self.max.max(-self.min))
+        unit_for(self.largest())
     }
 
-    /// Tallies at least one score, from sample `first`. `outermost` holds samples' indices.
-    pub(crate) fn of(
-        scores: &[f64],
-        replicates: usize,
-        first: u64,
-        outermost: &[u64],
-    ) -> Result<Self, Error> {
-        Self::unscaled(scores, replicates).completed(scores, first, outermost)
+    /// The size of the largest score.
+    pub(crate) fn largest(&self) -> f64 {
+        self.max.max(-self.min)
     }
 
-    /// Adds what the plain sums of `scores` leave out: their unit, outermost part and tails.
+    /// Tallies at least one independent score.
+    pub(crate) fn of(scores: &[f64]) -> Result<Self, Error> {
+        Self::unscaled(scores, 0).completed(scores, 0, &[], 0.0)
+    }
+
+    /// Adds what the plain sums of `scores` leave out: their unit, outermost part and tails. The
+    /// arguments are those of [`Sums::of`](super::Sums::of).
     pub(crate) fn completed(
         self,
         scores: &[f64],
         first: u64,
         outermost: &[u64],
+        ordinary: f64,
     ) -> Result<Self, Error> {
         let (raw, replicates, mut moments) = (scores, self.replicates.len(), self);
         let (min, max, unit) = (moments.min, moments.max, moments.unit());
@@ -91,14 +93,17 @@ impl Moments {
         };
         for (tail, (sign, extreme)) in moments.tails.iter_mut().zip([(-1.0, min), (1.0, max)]) {
             let reach = extreme / unit - mean;
-            if min < max && reach * reach * count > long * long * moments.squares {
+            if min < max
+                && extreme.abs() >= ordinary
+                && reach * reach * count > long * long * moments.squares
+            {
                 *tail = Tail::of(raw, sign, first, sign * (mean + FLAT_TOP * reach) * unit);
             }
         }
         Ok(moments)
     }
 
-    fn unscaled(scores: &[f64], replicates: usize) -> Self {
+    pub(super) fn unscaled(scores: &[f64], replicates: usize) -> Self {
         let origin = scores[0];
         let ((whole, rest), filler) = (scores.as_chunks(), [origin; LANES]);
         let mut last = filler;

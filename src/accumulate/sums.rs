@@ -20,16 +20,21 @@ pub(crate) fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
 
 impl Sums {
     /// Tallies a row of at least one score for each output, from sample `first`. `outermost` holds
-    /// the indices of some of the samples.
+    /// the indices of some of the samples. `ordinary` holds, for each output or for none, the size up
+    /// to which scores are no sign of a tail.
     pub(crate) fn of(
         rows: &[&[f64]],
         replicates: usize,
         first: u64,
         outermost: &[u64],
+        ordinary: &[f64],
     ) -> Result<Self, Error> {
         let mut outputs = Vec::with_capacity(rows.len());
-        for row in rows {
-            outputs.push(Moments::of(row, replicates, first, outermost)?);
+        for (output, row) in rows.iter().enumerate() {
+            let ordinary = ordinary.get(output).copied().unwrap_or(0.0);
+            outputs.push(
+                Moments::unscaled(row, replicates).completed(row, first, outermost, ordinary)?,
+            );
         }
         let has_products = replicates == 0 && rows.len() > 1;
         let products = if has_products { products(rows, &outputs) } else { Vec::new() };

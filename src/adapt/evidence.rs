@@ -55,7 +55,7 @@ impl Evidence {
     pub(crate) fn see_samples(&mut self, Samples { stage, points, axes, scores }: Samples) {
         let mut candidates = Vec::new();
         for (output, row) in scores.iter().enumerate() {
-            let Ok(moments) = Moments::of(row, 0, 0, &[]) else { continue };
+            let Ok(moments) = Moments::of(row) else { continue };
             candidates.extend(extremes(output, &moments, stage.len, |_, score| {
                 row.iter().position(|&own| own == score).map(|sample| sample as u64)
             }));

@@ -1,5 +1,6 @@
-//! What a set-up learns: VEGAS grids, the choice of method, and evidence to hold the result against.
+//! What a set-up learns: cells on a line, VEGAS grids, the choice of method, and evidence to hold the result against.
 
+pub(crate) mod cells;
 mod choice;
 mod evidence;
 pub(crate) mod isolated;

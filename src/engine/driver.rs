@@ -30,11 +30,11 @@ const LONG_STEP: u64 = 16;
 pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Driver) -> ControlFlow<()>;
 
 /// What one call of [`Driver::run`] works with.
-struct Context<'w, 'k, 'o> {
-    executor: Executor<'w, 'k>,
-    observer: Option<Observer<'o>>,
+pub(super) struct Context<'w, 'k, 'o> {
+    pub executor: Executor<'w, 'k>,
+    pub observer: Option<Observer<'o>>,
     /// Only threads and observers need a clock.
-    pace: Option<Pace>,
+    pub pace: Option<Pace>,
     /// Whether the driver is dropped at the end, so that no scores need be kept.
     is_one_shot: bool,
 }
@@ -125,6 +125,7 @@ impl<'p> Driver<'p> {
         caller: Option<CallerWords>,
     ) -> Result<Summary, Error> {
         let (problem, settings) = (kernel.problem, Settings::new("n", n, seed)?);
+        problem.check_method()?;
         let schedule =
             Schedule::new(problem, kernel.outputs, seed, 0, settings.budget, settings.budget);
         Driver::starting(problem, settings, schedule, None, caller)
@@ -174,6 +175,7 @@ impl<'p> Driver<'p> {
                 return Ok(summary);
             }
             if self.state.accumulation.position() == self.samples().end
+                && !self.reopen_survey(context)?
                 && let Some(next) = self.state.schedule.next_pass(self.budget())
             {
                 self.state.passes = self.tally()?;
@@ -184,6 +186,9 @@ impl<'p> Driver<'p> {
     }
 
     fn set_up(&mut self, context: &mut Context) -> Result<ControlFlow<()>, Error> {
+        if self.state.schedule.phase == Phase::Survey {
+            return self.survey(context);
+        }
         while !self.pipeline.stage.is_measurement {
             if self.advance_to(self.pipeline.stage.len, context)?.is_break() {
                 return Ok(ControlFlow::Break(()));
@@ -212,7 +217,7 @@ impl<'p> Driver<'p> {
         Ok(ControlFlow::Continue(()))
     }
 
-    fn start_stage(&mut self, context: &mut Context) {
+    pub(super) fn start_stage(&mut self, context: &mut Context) {
         let stage = self.state.schedule.stage(self.problem, self.budget());
         self.pipeline = Pipeline::new(self.problem, stage, context.executor.worker.caller);
         self.state.accumulation = Accumulation::starting_at(self.samples().start);
@@ -264,6 +269,13 @@ impl<'p> Driver<'p> {
     /// The count of measured samples at which the tolerance is checked next.
     pub(super) fn next_check(&self) -> Option<u64> {
         let (tolerance, schedule) = (self.settings.tolerance?, &self.state.schedule);
+        if schedule.survey.is_some() {
+            // Its strata cover the line only at the end of a pass, so it is checked as they double.
+            let measurement = schedule.measurement()?;
+            let points =
+                measurement.first_point + measurement.planned_points.max(measurement.first_point);
+            return Some(measurement.replicates as u64 * points);
+        }
         // A measurement smaller than its set-up could miss what the set-up saw.
         let least = tolerance
             .min_evaluations
@@ -296,6 +308,23 @@ impl<'p> Driver<'p> {
     }
 
     fn advance_to(&mut self, goal: u64, context: &mut Context) -> Result<ControlFlow<()>, Error> {
+        let is_one_shot = context.is_one_shot;
+        self.paced(goal, context, |Self { state, pipeline, .. }, end, executor| {
+            match (pipeline.stage.is_measurement, is_one_shot) {
+                (false, _) => state.accumulation.score_until(end, pipeline, executor),
+                (true, true) => state.accumulation.tally_blocks(end, pipeline, executor),
+                (true, false) => state.accumulation.tally_until(end, pipeline, executor),
+            }
+        })
+    }
+
+    /// Has `advance` bring the accumulation to `goal`, in steps between which the observer is called.
+    pub(super) fn paced(
+        &mut self,
+        goal: u64,
+        context: &mut Context,
+        advance: impl Fn(&mut Self, u64, Executor) -> Result<(), Error>,
+    ) -> Result<ControlFlow<()>, Error> {
         while self.state.accumulation.position() < goal {
             let (position, threads) =
                 (self.state.accumulation.position(), context.executor.threads());
@@ -308,12 +337,7 @@ impl<'p> Driver<'p> {
             if end < goal && count > LONG_STEP * block_len {
                 end -= end % block_len;
             }
-            let accumulation = &mut self.state.accumulation;
-            match (self.pipeline.stage.is_measurement, context.is_one_shot) {
-                (false, _) => accumulation.score_until(end, &self.pipeline, executor)?,
-                (true, true) => accumulation.tally_blocks(end, &self.pipeline, executor)?,
-                (true, false) => accumulation.tally_until(end, &self.pipeline, executor)?,
-            }
+            advance(self, end, executor)?;
             let Some(pace) = &mut context.pace else { continue };
             pace.record(end - position, threads);
             if let Some(observer) = &mut context.observer {

@@ -10,9 +10,6 @@ const REPLICATES: u64 = 12;
 pub(super) const TYPICAL_REPLICATES: u64 = 16;
 /// A third of them may go to the set-up, so that it does not halve the points of the others.
 const LEAST_REPLICATES: u64 = 8;
-/// In one dimension the error falls so fast that more replicates cost little, and they see a jump
-/// from more sides.
-const REPLICATES_ON_A_LINE: u64 = 20;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Measurement {
@@ -36,11 +33,8 @@ impl Measurement {
 
     /// Replicates for what is `left` of the `available` budget. A sequence is at its best at a
     /// power of two points, so the replicates take up the slack.
-    pub(super) fn replicated(dimension: usize, available: u64, left: u64) -> Self {
-        let most = match dimension {
-            1 => left / REPLICATES_ON_A_LINE,
-            _ => (available / REPLICATES).min(left / LEAST_REPLICATES),
-        };
+    pub(super) fn replicated(available: u64, left: u64) -> Self {
+        let most = (available / REPLICATES).min(left / LEAST_REPLICATES);
         let planned_points = floor_power_of_two(most).max(LANES as u64);
         let replicates = (left / planned_points) as usize;
         Self { replicates, planned_points, pass: 0..replicates, first_point: 0 }
@@ -78,7 +72,7 @@ mod tests {
     #[test]
     fn passes_double_the_replicates_in_turn_and_use_nine_tenths_of_any_budget() {
         for budget in (10_000..400_000).step_by(7_919) {
-            let mut measurement = Measurement::replicated(2, 10_000, 8_500);
+            let mut measurement = Measurement::replicated(10_000, 8_500);
             let mut spent = 1_500 + measurement.len();
             while let Some(next) = measurement.next_pass(budget - spent) {
                 (spent, measurement) = (spent + next.len(), next);

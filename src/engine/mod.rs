@@ -12,6 +12,7 @@ mod stages;
 mod standing;
 mod state;
 mod stopping;
+mod surveying;
 
 pub(crate) use accumulation::Accumulation;
 pub(crate) use driver::{Driver, Observer};

@@ -1,19 +1,17 @@
 //! One stage's samples, from points through transforms and the kernel to a tally.
 
+use std::convert::Infallible;
 use std::ops::Range;
 
 use super::Worker;
 use crate::accumulate::{Hits, Sums, Tally};
 use crate::batch::{Batch, CallerWords, Points, Shape, Values, row_stride};
-use crate::points::{Comb, Independent, PointSet, Qmc, Randomness};
+use crate::points::{Independent, PointSet, Qmc, Randomness};
 use crate::problem::Problem;
 use crate::simd::*;
 use crate::stage::{Learned, Stage};
-use crate::transform::{Axis, Defended, Sides, Transform};
+use crate::transform::{Axis, Defended, Residuals, Sides, Transform};
 use crate::{Error, Method};
-
-/// With fewer than 32 points on each of a comb's ramps, smoothing the whole side does better.
-const LEAST_FOR_COMB: u64 = 256;
 
 pub(crate) struct Pipeline<'p> {
     problem: &'p Problem,
@@ -23,8 +21,8 @@ pub(crate) struct Pipeline<'p> {
     shape: Shape,
 }
 
-/// The stage's point set, and whether it makes its points in the domain and not in the cube. Only
-/// a measurement's may, since the set-up remembers places in the cube.
+/// The stage's point set, and whether its points need no map from the cube onto the sides. Only a
+/// measurement's may, since the set-up remembers places in the cube.
 pub(super) fn point_set<'p>(
     problem: &'p Problem,
     stage: &Stage,
@@ -32,6 +30,9 @@ pub(super) fn point_set<'p>(
 ) -> (Box<dyn PointSet + 'p>, bool) {
     let (dimension, layout) = (problem.axes.len(), stage.layout.clone());
     let randomness = Randomness { key: stage.key, caller };
+    if stage.method == Method::Adaptive {
+        return (Box::new(Independent::new(layout.pass_key(stage.key), 1, &[])), true);
+    }
     let Some(sequence) = stage.method.sequence() else {
         let spreads = if stage.is_measurement { &problem.spreads[..] } else { &[] };
         return (
@@ -39,11 +40,6 @@ pub(super) fn point_set<'p>(
             spreads.len() == dimension,
         );
     };
-    if let ([only], true) = (&problem.axes[..], stage.method.is_smoothed())
-        && let Some(span) = only.span().filter(|_| stage.planned_points >= LEAST_FOR_COMB)
-    {
-        return (Box::new(Comb::new(span, layout, randomness)), true);
-    }
     (
         Box::new(Qmc::new(sequence, dimension, layout, stage.len, stage.largest_warp, randomness)),
         false,
@@ -59,6 +55,11 @@ impl<'p> Pipeline<'p> {
             Some(Learned::Grid(grid)) => transforms.push(Box::new(grid)),
             Some(Learned::Mixture(mixture)) => {
                 transforms.push(Box::new(Defended::new(mixture, stage.layout.clone())));
+            }
+            Some(Learned::Cells(control)) => {
+                let (layout, key) = (stage.layout.clone(), stage.key);
+                let turns = stage.len / (layout.width() * LANES) as u64;
+                transforms.push(Box::new(Residuals { control, layout, turns, key }));
             }
             None => {}
         }
@@ -90,8 +91,7 @@ impl<'p> Pipeline<'p> {
         let mut all = Values { len, rows: &mut memory, stride };
         let caller = worker.caller.filter(|_| self.stage.is_measurement);
         self.shape.for_each(samples, &mut outermost, caller, |batch| {
-            self.points.fill(batch);
-            self.transforms.iter().for_each(|transform| transform.apply(batch));
+            self.place(batch);
             let points = batch.points(self.problem.axes.len());
             let skipped = (points.first - first) as usize;
             let values = &mut all.part(skipped..skipped + points.len);
@@ -106,14 +106,42 @@ impl<'p> Pipeline<'p> {
         }
     }
 
-    /// The error for the earliest value that is NaN or infinite.
+    /// Where on a line a sample fell.
+    pub(super) fn place_of(&self, sample: u64) -> f64 {
+        let mut x = f64::NAN;
+        let Ok(()) = self.shape.for_each(sample..sample + 1, &mut Vec::new(), None, |batch| {
+            self.place(batch);
+            x = batch.points(1).axis(0)[0];
+            Ok::<(), Infallible>(())
+        });
+        x
+    }
+
+    fn place(&self, batch: &mut Batch) {
+        self.points.fill(batch);
+        self.transforms.iter().for_each(|transform| transform.apply(batch));
+    }
+
+    /// The error for the earliest value that is NaN or infinite. One that is excused becomes NaN.
     fn check(&self, points: Points, values: &mut Values) -> Result<(), Error> {
         let mut failures = Vec::new();
         for output in 0..self.stage.outputs() {
             let row = values.row(output);
-            if !are_finite(row) {
-                failures
-                    .extend(row.iter().copied().enumerate().find(|(_, value)| !value.is_finite()));
+            if are_finite(row) {
+                continue;
+            }
+            for (sample, value) in
+                row.iter_mut().enumerate().filter(|(_, value)| !value.is_finite())
+            {
+                if !self
+                    .stage
+                    .cells()
+                    .is_some_and(|control| control.excuses.cover(points.axis(0)[sample], output))
+                {
+                    failures.push((sample, *value));
+                    break;
+                }
+                *value = f64::NAN;
             }
         }
         let Some((sample, value)) = failures.into_iter().min_by_key(|&(sample, _)| sample) else {
@@ -143,9 +171,12 @@ impl<'p> Pipeline<'p> {
         rows: &[&[f64]],
         outermost: &[u64],
     ) -> Result<Tally, Error> {
+        let ordinary = self.stage.cells().map_or(&[][..], |control| &control.expected);
         match self.problem.darts {
             Some(darts) => Ok(Tally::Hits(Hits::of(rows[0], darts.signs))),
-            None => Sums::of(rows, self.stage.replicates(), first, outermost).map(Tally::Sums),
+            None => {
+                Sums::of(rows, self.stage.replicates(), first, outermost, ordinary).map(Tally::Sums)
+            }
         }
     }
 

@@ -7,8 +7,9 @@ use super::measurement::{Measurement, TYPICAL_REPLICATES};
 use super::pipeline::point_set;
 use super::stages::{PILOT_REPLICATES, SHORTEST_ROUND};
 use crate::Method;
+use crate::adapt::cells::Survey;
 use crate::adapt::{Evidence, Pilot, Samples, Training, choose, mean_size};
-use crate::points::Sequence;
+use crate::points::{Sequence, derive_key};
 use crate::problem::Problem;
 use crate::report::Summary;
 use crate::stage::{MOST_SMOOTHED_AXES, adapted_axes};
@@ -37,6 +38,8 @@ const NEARLY_CONSTANT: f64 = 0.01;
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Phase {
+    /// The whole set-up of an adaptive run on a line.
+    Survey,
     /// A few plain samples, for a typical value of the integrand.
     Probe,
     /// Plain Sobol points, which look everywhere. It doubles while it finds only a few large values.
@@ -65,6 +68,7 @@ pub(crate) struct Schedule {
     pub training: Training,
     pub pilots: Vec<Pilot>,
     pub evidence: Evidence,
+    pub survey: Option<Box<Survey>>,
 }
 
 impl Schedule {
@@ -89,8 +93,15 @@ impl Schedule {
             training: Training::default(),
             pilots: Vec::new(),
             evidence: Evidence::default(),
+            survey: None,
         };
-        if problem.has_set_up() && budget - spent >= LEAST_FOR_REPLICATES {
+        if !problem.has_set_up() || budget - spent < LEAST_FOR_REPLICATES {
+            return schedule;
+        }
+        if let Some(line) = problem.line.as_ref().filter(|_| problem.is_adaptive()) {
+            let survey = Survey::new(line, outputs, derive_key(!key, spent), budget - spent);
+            (schedule.phase, schedule.survey) = (Phase::Survey, Some(Box::new(survey)));
+        } else {
             // Over an infinite side, only zero can be subtracted from the integrand.
             let skips_probe = problem.has_infinite_side();
             schedule.phase =
@@ -117,10 +128,11 @@ impl Schedule {
     fn candidates<'p>(&self, problem: &'p Problem) -> &'p [Method] {
         use Method::*;
         match (&problem.method, problem.axes.len()) {
+            // A line comes here only if it has too few floats for cells.
+            (Some(Adaptive), _) | (None, 1) => &[Sobol],
             (Some(method), _) => std::slice::from_ref(method),
             _ if self.training.is_sparse && self.training.is_safe() => &[Vegas],
             _ if self.training.is_sparse => &[Sobol],
-            (None, 1) => &[SmoothedLattice],
             _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
             (None, ..=MOST_SMOOTHED_AXES) => &[Vegas, Sobol, Lattice, SmoothedLattice],
             (None, axes) if axes <= Sequence::Lattice.axes() => &[Vegas, Sobol, Lattice],
@@ -157,7 +169,8 @@ impl Schedule {
                 self.training.typical = samples.scores.iter().map(|row| mean_size(row)).collect();
                 self.after_pilot(problem, budget)
             }
-            Phase::Pilot(_) | Phase::Measure(..) => {
+            Phase::Survey | Phase::Measure(..) => unreachable!("it is no stage of a set-up"),
+            Phase::Pilot(_) => {
                 let (origins, directions) = (self.origins(problem), self.directions(problem));
                 summary.iter().for_each(|summary| self.evidence.see_estimate(summary, &directions));
                 let points = (budget - self.begun) as f64 / TYPICAL_REPLICATES as f64;
@@ -243,7 +256,7 @@ impl Schedule {
             _ => choose(&self.pilots, &self.directions(problem)).unwrap_or(Method::Sobol),
         };
         let (available, left) = (budget - self.begun, budget - self.spent);
-        Phase::Measure(method, Measurement::replicated(problem.axes.len(), available, left))
+        Phase::Measure(method, Measurement::replicated(available, left))
     }
 
     /// For each output, the integral of its typical value: what missing every feature would give.

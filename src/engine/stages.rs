@@ -35,7 +35,7 @@ const WARP_IN_ALL: f64 = 0.25;
 /// unless that moves points by less than this many cells, on up to this share of an axis.
 const LEAST_WARP: (f64, f64) = (1.5, 0.006);
 
-/// An odd number has a median. A small budget, or one dimension, can spare only the first.
+/// An odd number has a median. A small budget can spare only the first.
 const PROBE: (u64, u64) = (3, 7);
 
 impl Schedule {
@@ -89,13 +89,10 @@ impl Schedule {
         let key = derive_key(self.key, self.stage_start);
         let single = |method, len| Stage::single(method, key, len, self.control_variates(method));
         match &self.phase {
+            Phase::Survey => single(Method::Adaptive, 0),
             Phase::Probe => single(
                 Method::Independent,
-                if problem.axes.len() > 1 && self.horizon > STAGE_PARTS * PROBE.1 {
-                    PROBE.1
-                } else {
-                    PROBE.0
-                },
+                if self.horizon > STAGE_PARTS * PROBE.1 { PROBE.1 } else { PROBE.0 },
             ),
             Phase::Search => {
                 let (mut stage, done) = (self.search(problem), self.training.searched_len());
@@ -134,6 +131,9 @@ impl Schedule {
                     measurement.planned_points,
                 );
                 stage.layout.first_point = measurement.first_point;
+                if let Some((survey, line)) = self.survey.as_ref().zip(problem.line.as_ref()) {
+                    stage.learned = Some(Learned::Cells(survey.control(line)));
+                }
                 stage
             }
         }

@@ -3,10 +3,11 @@
 use std::ops::Range;
 
 use super::stopping::Verdict;
-use super::{Driver, Results, accumulation};
+use super::{Driver, Phase, Results, accumulation};
 use crate::accumulate::Tally;
 use crate::points::Layout;
 use crate::report::{Doubt, Segment, Summary};
+use crate::simd::LANES;
 use crate::{Error, Status};
 
 /// A stage's own estimate is shown once it has this share of the evaluations before it.
@@ -77,11 +78,23 @@ impl Driver<'_> {
             Some(measurement) => measurement.counts(counts),
             None => counts.collect(),
         };
+        if let (Some(survey), Some(control)) = (&schedule.survey, stage.cells()) {
+            // Until a first pass ends, its samples lie in clumps, one for each round.
+            let is_clumped = earlier == 0 && tally.count() < stage.len;
+            let spread =
+                tally.count() / if is_clumped { (stage.replicates() * LANES) as u64 } else { 1 };
+            let doubt = |output| survey.doubt(control, output, spread as f64);
+            let (doubts, offsets) =
+                ((0..stage.outputs()).map(doubt).collect(), control.integrals.clone());
+            let (method, design, scale) = (stage.method, stage.key, control.line.scale());
+            return Ok(Some(Segment { method, design, scale, offsets, counts, tally, doubts }));
+        }
         let doubts = match &tally {
             Tally::Sums(sums) if self.problem.has_set_up() => {
                 let doubt = |output: usize| Doubt {
                     unseen: schedule.training.unseen(stage, output, sums.count as f64),
                     witnessed: schedule.evidence.unconfirmed(stage, output, sums),
+                    remainder: None,
                 };
                 (0..stage.outputs()).map(doubt).collect()
             }
@@ -123,8 +136,12 @@ impl Driver<'_> {
     /// The best estimate so far.
     pub(crate) fn running_summary(&self) -> Result<Summary, Error> {
         let is_young = self.measured() <= self.state.schedule.stage_start / GROWN_UP;
-        let summary = match &self.earlier {
-            Some(earlier) if is_young => earlier.clone(),
+        let survey = self.state.schedule.survey.as_ref().zip(self.problem.line.as_ref());
+        let summary = match (&self.earlier, survey) {
+            (_, Some((survey, line))) if is_young || self.state.schedule.phase == Phase::Survey => {
+                Summary::of_a_survey(survey.totals(line))
+            }
+            (Some(earlier), _) if is_young => earlier.clone(),
             _ => self.summary()?,
         };
         Ok(summary.ended(self.evaluations(), Status::Unfinished))

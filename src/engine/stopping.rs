@@ -59,8 +59,18 @@ impl Stopping {
         let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
         for reading in &mut summary.readings {
             let size = reading.estimate.value().abs();
-            let least_half_width = reading.estimate.half_width(tolerance.level)
-                * (reading.floor / reading.estimate.std_error());
+            // A quantile is slow, so this serves however the error is widened.
+            let (half_width, std_error) =
+                (reading.estimate.half_width(tolerance.level), reading.estimate.std_error());
+            let excess = |reading: &Reading| {
+                let widening = if reading.estimate.std_error() > std_error {
+                    reading.estimate.std_error() / std_error
+                } else {
+                    1.0
+                };
+                excess(tolerance, reading, half_width * widening)
+            };
+            let least_half_width = half_width * (reading.floor / std_error);
             let largest_size = size + SURELY_WITHIN * reading.estimate.std_error();
             let is_below_rounding = least_half_width > tolerance.allowed(largest_size);
             // An output that has shown just one value does not hold up those that vary, and one that
@@ -78,10 +88,10 @@ impl Stopping {
                 reading.allow_for_luck();
             }
             let widened = reading.widened(BORDERLINE_WIDENING);
-            if reading.is_borderline && MARGIN * excess(tolerance, &widened) <= 1.0 {
+            if reading.is_borderline && MARGIN * excess(&widened) <= 1.0 {
                 *reading = widened;
             }
-            let own = excess(tolerance, reading);
+            let own = excess(reading);
             if own.is_infinite() && !reading.is_borderline {
                 self.doubted_at = measured;
             }
@@ -123,8 +133,8 @@ impl Stopping {
 
 /// An output's half-width, as a multiple of what is allowed. Zeros alone may meet a tolerance,
 /// since their error bar allows for a sample that differs, but no other caveat does.
-fn excess(tolerance: &Tolerance, Reading { estimate, .. }: &Reading) -> f64 {
-    match (estimate.caveat(), estimate.half_width(tolerance.level)) {
+fn excess(tolerance: &Tolerance, Reading { estimate, .. }: &Reading, half_width: f64) -> f64 {
+    match (estimate.caveat(), half_width) {
         (None | Some(Caveat::OnlyZeros), 0.0) => 0.0,
         (None | Some(Caveat::OnlyZeros), half_width) => {
             (half_width / tolerance.allowed(estimate.value().abs())).min(LARGEST_EXCESS)

@@ -10,7 +10,7 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Value, VegasMap}
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased.
 ///
-/// One dimension uses [`Method::SmoothedLattice`]. In more, a sixth to a half of the budget (less
+/// One dimension uses [`Method::Adaptive`]. In more, a sixth to a half of the budget (less
 /// of a large one) trains a VEGAS map and tries each method, and the winner measures on fresh
 /// points. A fresh run spends from 0.9 n to n evaluations. Under 100, the points are independent.
 ///
@@ -53,7 +53,7 @@ impl<F: Fn(f32) -> f32> Integral<F, (f32, f32)> {
 impl<F, D: Domain> Integral<F, D> {
     pub(crate) fn automatic(f: F, bounds: D) -> Result<Self, Error> {
         let mut integrand = Integrand::new(f, bounds)?;
-        integrand.problem.method = None;
+        integrand.problem.automate();
         Ok(Self(integrand))
     }
 
@@ -75,7 +75,8 @@ impl<F, D: Domain> Integral<F, D> {
         Self::automatic(f, bounds)
     }
 
-    /// Names the method, in place of the automatic choice or a map.
+    /// Names the method, in place of the automatic choice or a map. A run gives an error for
+    /// [`Method::Adaptive`] in more than one dimension.
     #[must_use]
     pub fn method(mut self, method: Method) -> Self {
         (self.0.problem.method, self.0.problem.map) = (Some(method), None);

@@ -2,7 +2,7 @@
 
 use std::f64::consts::LOG2_E;
 
-use super::{EXPONENT_BIAS, FRACTION_BITS, ROUNDER, within};
+use super::{EXPONENT_BIAS, FRACTION_BITS, Lanes, ROUNDER, within};
 
 /// Both halves of 2ᵏ are normal up to here. It lies far past underflow, so that a long tail is
 /// a plain zero, and stays clear of the processor's slow path for subnormals.
@@ -27,22 +27,28 @@ const ODD: [f64; 2] = [15132.61067238712, 420.3002111698047];
 #[inline(always)]
 #[must_use]
 pub fn exp(x: f64) -> f64 {
+    exp_within_range(within(x, REACH))
+}
+
+/// The same bits as [`exp`], for numbers or vectors of up to 1,400 in size.
+#[inline(always)]
+pub(crate) fn exp_within_range<T: Lanes>(x: T) -> T {
     // The low bits come to hold k + 1, and the biases of two exponents.
     const OFFSET: f64 = ROUNDER + (1 + 2 * EXPONENT_BIAS) as f64;
-    let x = within(x, REACH);
     let rounded = x * LOG2_E + OFFSET;
     let k = rounded - OFFSET;
     let r = (x - k * LN_2_PARTS[0]) - k * LN_2_PARTS[1];
 
     let square = r * r;
-    let even = EVEN[0] + square * (EVEN[1] + square * EVEN[2]);
-    let odd = r * (ODD[0] + square * (ODD[1] + square));
-    let half_exp_r = 0.5 + odd / (even - odd);
+    let even = square * (square * EVEN[2] + EVEN[1]) + EVEN[0];
+    let odd = r * (square * (square + ODD[1]) + ODD[0]);
+    let half_exp_r = odd / (even - odd) + 0.5;
 
     // 2ᵏ⁺¹ may not fit a float. With two factors, the last product overflows or underflows as
     // it should.
-    let exponents = rounded.to_bits();
+    let exponents = rounded.bits_plus(0);
     let first = exponents >> 1;
-    let power = |exponent: u64| f64::from_bits(exponent << FRACTION_BITS);
-    half_exp_r * power(first) * power(exponents - first)
+    half_exp_r
+        * T::with_bits(first << FRACTION_BITS)
+        * T::with_bits((exponents - first) << FRACTION_BITS)
 }

@@ -1,7 +1,7 @@
 //! Lets one formula serve a number and a vector. The compiler vectorises a loop over a slice, but
 //! not reliably one over the lanes of a vector.
 
-use std::ops::{Add, BitAnd, BitOr, Div, Mul, Shr, Sub};
+use std::ops::{Add, BitAnd, BitOr, Div, Mul, Shl, Shr, Sub};
 
 use crate::simd::*;
 
@@ -19,12 +19,20 @@ pub(crate) trait Lanes:
         + Add<u64, Output = Self::Bits>
         + BitAnd<u64, Output = Self::Bits>
         + BitOr<u64, Output = Self::Bits>
-        + Shr<u32, Output = Self::Bits>;
+        + Shl<u32, Output = Self::Bits>
+        + Shr<u32, Output = Self::Bits>
+        + Sub<Output = Self::Bits>;
 
     /// The bits plus `step`, wrapping on overflow.
     fn bits_plus(self, step: u64) -> Self::Bits;
 
     fn with_bits(bits: Self::Bits) -> Self;
+
+    /// The same kind of thing, with `value` in every lane.
+    fn filled_with(self, value: f64) -> Self;
+
+    /// Clamps a number that is not NaN.
+    fn within(self, low: f64, high: f64) -> Self;
 }
 
 impl Lanes for f64 {
@@ -39,6 +47,16 @@ impl Lanes for f64 {
     fn with_bits(bits: u64) -> Self {
         Self::from_bits(bits)
     }
+
+    #[inline(always)]
+    fn filled_with(self, value: f64) -> Self {
+        value
+    }
+
+    #[inline(always)]
+    fn within(self, low: f64, high: f64) -> Self {
+        self.max(low).min(high)
+    }
 }
 
 impl<S: Simd> Lanes for f64x8<S> {
@@ -52,5 +70,15 @@ impl<S: Simd> Lanes for f64x8<S> {
     #[inline(always)]
     fn with_bits(bits: u64x8<S>) -> Self {
         bits.bitcast()
+    }
+
+    #[inline(always)]
+    fn filled_with(self, value: f64) -> Self {
+        splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    fn within(self, low: f64, high: f64) -> Self {
+        self.max(self.filled_with(low)).min(self.filled_with(high))
     }
 }

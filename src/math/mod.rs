@@ -25,6 +25,8 @@ mod ln;
 mod trig;
 
 pub use exp::exp;
+pub(crate) use exp::exp_within_range;
+pub(crate) use lanes::Lanes;
 pub use ln::ln;
 pub(crate) use ln::ln_of_normal;
 pub use trig::{cos, sin};

@@ -71,7 +71,7 @@ impl Layout {
     }
 
     /// A key of its own for each pass, for numbers that are keyed by a sample's index in it.
-    pub(super) fn pass_key(&self, key: u64) -> u64 {
+    pub(crate) fn pass_key(&self, key: u64) -> u64 {
         derive_key(derive_key(key, self.first_point), self.replicates.start as u64)
     }
 

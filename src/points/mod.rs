@@ -3,7 +3,6 @@
 //! The cube is centred so that floats resolve both ends of an axis equally well.
 
 mod caller;
-mod comb;
 mod independent;
 mod key;
 mod lattice;
@@ -16,7 +15,6 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 pub(crate) use caller::CallerRng;
-pub(crate) use comb::{Comb, Span};
 pub(crate) use independent::{CHUNK, Chunk, FUSED_ROWS, Independent};
 pub(crate) use key::{Randomness, WyRand, derive_key};
 pub(crate) use layout::Layout;

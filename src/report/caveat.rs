@@ -16,9 +16,11 @@ use std::fmt;
 pub enum Caveat {
     /// Every sample was zero. Whatever there is to find was missed.
     OnlyZeros,
-    /// A few samples carry the result: a divergent integral, or a peak not yet resolved.
+    /// A few samples carry the result: a divergent integral, or a peak not yet resolved. In one
+    /// dimension it also marks a pole or a tail that is not seen to converge.
     FewSamplesDominate,
-    /// A noticeable part of the integral lies nearer to a bound than floats can resolve.
+    /// A noticeable part of the integral lies nearer to a bound, or to a pole in one dimension, than
+    /// floats can resolve.
     UnresolvedBound,
     /// The denominator of a ratio is not clearly different from zero.
     UncertainDenominator,

@@ -15,6 +15,6 @@ pub use caveat::Caveat;
 pub use estimate::{Estimate, Status};
 pub use estimates::Estimates;
 pub(crate) use interval::check_level;
-pub(crate) use segment::{Doubt, Segment};
+pub(crate) use segment::{Doubt, Remainder, Segment};
 pub use summary::Summary;
 pub(crate) use summary::{AGREEMENT, Reading};

@@ -42,6 +42,20 @@ pub(crate) struct Doubt {
     pub unseen: f64,
     /// A feature that an earlier stage did see.
     pub witnessed: f64,
+    /// Present if the scores are what polynomials leave of the integrand.
+    pub remainder: Option<Remainder>,
+}
+
+/// What the survey that fitted the polynomials knows, and their residuals cannot show.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Remainder {
+    /// The error from rounding, and from what lies beyond the outermost samples.
+    pub floor: f64,
+    /// The largest score that the survey would not be surprised by.
+    pub expected: f64,
+    /// How many samples the survey took, if all had one value, and else none.
+    pub agreeing: u64,
+    pub caveat: Option<Caveat>,
 }
 
 impl Segment {
@@ -60,6 +74,12 @@ impl Segment {
             }
         }
         is_alike
+    }
+
+    /// How many samples an output that had only one value had it in.
+    pub(super) fn agreeing(&self, output: usize) -> u64 {
+        let remainder = self.doubts.get(output).and_then(|doubt| doubt.remainder);
+        self.tally.count().saturating_add(remainder.map_or(0, |remainder| remainder.agreeing))
     }
 
     pub(super) fn summary(&self, problem: &Problem) -> Result<Summary, Error> {
@@ -117,7 +137,10 @@ impl Segment {
         scatter: &Scatter,
     ) -> Result<Reading, Error> {
         let (offset, unit, mean) = (self.offsets[output], moments.unit(), scatter.mean);
-        let (count, varies) = (self.tally.count() as f64, moments.min < moments.max);
+        let doubt = self.doubts.get(output).copied().unwrap_or_default();
+        let (count, remainder) = (self.tally.count() as f64, doubt.remainder);
+        let varies =
+            moments.min < moments.max || remainder.is_some_and(|remainder| remainder.agreeing == 0);
         let value = match offset {
             0.0 => self.scale.times(unit).times(mean),
             _ => self.scale.times(offset + mean * unit),
@@ -127,11 +150,17 @@ impl Segment {
         let root_mean_square = (mean * mean + moments.squares / count).sqrt();
         let size = self.scaled(moments, root_mean_square).min(f64::MAX) * problem.epsilon
             + self.scale.times(offset).times(problem.epsilon).rounded().abs();
-        let rounding = size * (problem.axes.len().max(1) as f64).sqrt();
+        let rounding = match remainder {
+            Some(remainder) => self.scale.times(remainder.floor).rounded().abs(),
+            None => size * (problem.axes.len().max(1) as f64).sqrt(),
+        };
         let unresolved = self.scaled(moments, HIDDEN * moments.outermost / count);
         let mut sampling = self.scaled(moments, scatter.error);
         let (mut degrees_of_freedom, mut dominance) = (scatter.degrees_of_freedom, Dominance::None);
-        if varies && sampling > rounding {
+        if sampling > rounding
+            && varies
+            && remainder.is_none_or(|own| moments.largest() > own.expected)
+        {
             let extremes = Extremes::new(
                 moments,
                 mean,
@@ -156,7 +185,6 @@ impl Segment {
             }
         }
 
-        let doubt = self.doubts.get(output).copied().unwrap_or_default();
         let [unseen, witnessed] =
             [doubt.unseen, doubt.witnessed].map(|mean| self.scale.times(mean).rounded().abs());
         if unseen > sampling {
@@ -173,7 +201,9 @@ impl Segment {
         let caveat = match dominance {
             _ if witnessed > CONTRADICTED * own_error => Some(Caveat::StagesDisagree),
             _ if !varies && mean == 0.0 && offset == 0.0 => Some(Caveat::OnlyZeros),
-            Dominance::None => is_too_steep.then_some(Caveat::UnresolvedBound),
+            Dominance::None => remainder
+                .and_then(|remainder| remainder.caveat)
+                .or(is_too_steep.then_some(Caveat::UnresolvedBound)),
             _ => Some(Caveat::FewSamplesDominate),
         };
         let estimate = Estimate {
@@ -188,7 +218,8 @@ impl Segment {
             is_flat: !varies,
             is_borderline: dominance == Dominance::Borderline
                 && caveat == Some(Caveat::FewSamplesDominate)
-                && !is_too_steep,
+                && !is_too_steep
+                && remainder.is_none_or(|remainder| remainder.caveat.is_none()),
             scatter: [
                 libm::hypot(self.scaled(moments, scatter.error), rounding + unresolved + unseen)
                     + witnessed,

@@ -64,6 +64,14 @@ impl Summary {
         Self { readings: vec![reading; outputs], correlations: vec![0.0; pairs(outputs).count()] }
     }
 
+    /// Values and errors that rest on polynomials, and on no random sample yet.
+    pub(crate) fn of_a_survey(totals: impl Iterator<Item = [f64; 2]>) -> Self {
+        let reading =
+            |[value, error]: [f64; 2]| Reading::of(Estimate::new(value, error, Method::Adaptive));
+        let readings = Vec::from_iter(totals.map(reading));
+        Self { correlations: vec![0.0; pairs(readings.len()).count()], readings }
+    }
+
     /// `bounds` holds, for each output or for none, the least and the most that other stages allow.
     pub(crate) fn new(
         problem: &Problem,
@@ -76,8 +84,10 @@ impl Summary {
             [only] => only.summary(problem)?,
             _ => Self::joined(problem, segments)?,
         };
-        let count = segments.iter().map(|segment| segment.tally.count() as f64).sum::<f64>();
-        for reading in summary.readings.iter_mut().filter(|reading| reading.is_flat) {
+        for (output, reading) in
+            summary.readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_flat)
+        {
+            let count = segments.iter().map(|segment| segment.agreeing(output) as f64).sum::<f64>();
             // As with darts, the sample that differs is 0 where the others are not, or else 1.
             let Estimate { value, std_error, .. } = &mut reading.estimate;
             let size = if *value == 0.0 { problem.volume.rounded() } else { *value };

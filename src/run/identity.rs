@@ -17,12 +17,13 @@ pub(super) struct Identity {
 }
 
 /// Stored checkpoints hold these names.
-pub(super) const METHOD_NAMES: [(Method, &str); 5] = [
+pub(super) const METHOD_NAMES: [(Method, &str); 6] = [
     (Method::Independent, "independent"),
     (Method::Sobol, "sobol"),
     (Method::Lattice, "lattice"),
     (Method::SmoothedLattice, "smoothed lattice"),
     (Method::Vegas, "vegas"),
+    (Method::Adaptive, "adaptive"),
 ];
 
 impl Identity {

@@ -12,11 +12,15 @@ pub use checkpoint::Checkpoint;
 pub use job::{Job, Progress};
 
 use crate::engine::{Driver, Settings, Tolerance};
+use crate::problem::Problem;
 use crate::{Error, Estimator, Output};
 use checkpoint::Record;
 
 /// Independent samples meet a one-in-a-thousand event within this many, in 999 runs of 1,000.
 const MIN_EVALUATIONS: u64 = 7_000;
+/// An adaptive run on a line searches with this many evenly spaced points, beside its cells' own. More
+/// would take longer than the cells do.
+const MIN_EVALUATIONS_ON_A_LINE: u64 = 256;
 
 /// A budget, with a seed and a tolerance if you want them, for any [`Estimator`].
 ///
@@ -87,6 +91,9 @@ impl Run {
     /// budget if that is less, meets one in a thousand. Raise it to seven times the odds against
     /// the rarest event that matters, or lower it for a costly integrand that holds no surprises.
     ///
+    /// With [`Method::Adaptive`](crate::Method::Adaptive) the default is 256. It searches the range
+    /// with this many evenly spaced points, so raise it if a narrower feature could matter.
+    ///
     /// ```
     /// use mcquad::{Run, instances};
     ///
@@ -142,7 +149,7 @@ impl Run {
         &self,
         estimator: &'e E,
     ) -> Result<Job<'e, E, Y>, Error> {
-        Ok(self.job(estimator, self.settings(rand::random)?))
+        Ok(self.job(estimator, self.settings(estimator.kernel().problem(), rand::random)?))
     }
 
     /// A [`Job`] that goes on from a [`Checkpoint`]. A run with no seed takes the checkpoint's.
@@ -165,6 +172,9 @@ impl Run {
 
     /// A [`Job`] for part `index`, from zero, of `count`. Run it anywhere, and pass its
     /// checkpoint to [`merge`](Self::merge).
+    ///
+    /// Every part repeats the set-up. That of [`Method::Adaptive`](crate::Method::Adaptive) takes most
+    /// of the budget, so name another method to divide a costly integral of one dimension.
     ///
     /// # Errors
     /// The run needs a seed, and cannot have a tolerance, since no part sees the whole error.
@@ -196,7 +206,13 @@ impl Run {
             ));
         }
         let seed = self.shared_seed()?;
-        Ok(self.job(estimator, Settings { shard: (index, count), ..self.settings(|| seed)? }))
+        Ok(self.job(
+            estimator,
+            Settings {
+                shard: (index, count),
+                ..self.settings(estimator.kernel().problem(), || seed)?
+            },
+        ))
     }
 
     /// Joins finished shards, in any order, to the same bits as one process would give. It does
@@ -228,7 +244,12 @@ impl Run {
         self.seed.ok_or_else(|| Error::invalid("seed", self.seed, "shards need a seed in common"))
     }
 
-    fn settings(&self, default_seed: impl FnOnce() -> u64) -> Result<Settings, Error> {
+    fn settings(
+        &self,
+        problem: &Problem,
+        default_seed: impl FnOnce() -> u64,
+    ) -> Result<Settings, Error> {
+        problem.check_method()?;
         let settings = Settings::new(
             "max_evaluations",
             self.max_evaluations,
@@ -237,7 +258,8 @@ impl Run {
         if let Some(least) = self.min_evaluations.filter(|&least| least > self.max_evaluations) {
             return Err(Error::invalid("min_evaluations", least, "it must not exceed the budget"));
         }
-        let least = self.min_evaluations.unwrap_or(MIN_EVALUATIONS);
+        let usual = if problem.is_adaptive() { MIN_EVALUATIONS_ON_A_LINE } else { MIN_EVALUATIONS };
+        let least = self.min_evaluations.unwrap_or(usual);
         Ok(Settings {
             tolerance: Tolerance::new(self.rel_tol, self.abs_tol, self.level, least)?,
             ..settings
@@ -263,8 +285,10 @@ impl Run {
         checkpoint: Checkpoint,
     ) -> Result<(Record, Settings), Error> {
         let record = checkpoint.open(estimator.kernel().problem(), Y::LEN)?;
-        let settings =
-            Settings { shard: record.settings.shard, ..self.settings(|| record.settings.seed)? };
+        let settings = Settings {
+            shard: record.settings.shard,
+            ..self.settings(estimator.kernel().problem(), || record.settings.seed)?
+        };
         record.check_fits(&self.label, &settings)?;
         Ok((record, settings))
     }

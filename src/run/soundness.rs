@@ -61,7 +61,11 @@ fn check_segment(segment: &Segment, problem: &Problem, outputs: usize) -> Result
             && offsets.len() == outputs
             && are_finite(offsets)
             && [0, outputs].contains(&doubts.len())
-            && doubts.iter().all(|doubt| doubt.unseen >= 0.0 && doubt.witnessed >= 0.0),
+            && doubts.iter().all(|doubt| {
+                doubt.unseen >= 0.0
+                    && doubt.witnessed >= 0.0
+                    && doubt.remainder.is_none_or(|own| own.floor >= 0.0 && own.expected >= 0.0)
+            }),
         "segment",
     )?;
     let holds = match (tally, problem.darts) {

@@ -4,7 +4,7 @@ use num_traits::Float;
 
 use super::{Volume, normal};
 use crate::Error;
-use crate::points::{Span, Spread};
+use crate::points::Spread;
 use crate::simd::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -121,28 +121,15 @@ impl Axis {
         matches!(self.kind, Kind::Finite { .. })
     }
 
-    /// This side, if it is finite and its outermost floats lie within `share` of its ends.
-    fn resolved_span(&self, share: f64) -> Option<Span> {
-        let Kind::Finite { a, b } = self.kind else {
-            return None;
-        };
-        let is_resolved = (self.inner.0 - a).max(b - self.inner.1) < (b - a) * share;
-        (is_resolved && (b - a).is_normal()).then_some(Span { ends: (a, b), inner: self.inner })
-    }
-
-    /// This side, if a comb can cover it.
-    pub(crate) fn span(&self) -> Option<Span> {
-        self.resolved_span(0.01)
-    }
-
     /// Where to spread independent points so that they need no more mapping: over the span of the
     /// outermost floats, if what that leaves out is far too little to notice.
     pub(crate) fn spread(&self) -> Option<Spread> {
-        let (low, high) = self.resolved_span(1e-12)?.inner;
+        let (Kind::Finite { a, b }, (low, high)) = (self.kind, self.inner) else { return None };
+        let is_resolved = (low - a).max(b - high) < (b - a) * 1e-12 && (b - a).is_normal();
         let rounding = 4.0 * f64::EPSILON * (low.abs() + high.abs());
         let (low, width) = (low + rounding, high - low - 2.0 * rounding);
         let spread = Spread { scale: width / 2.0, offset: low - width };
-        (2.0 * width + spread.offset).is_finite().then_some(spread)
+        (is_resolved && (2.0 * width + spread.offset).is_finite()).then_some(spread)
     }
 
     /// The nearest point to `x` that is clear of a finite side's ends by a few √ε of its length.

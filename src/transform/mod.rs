@@ -3,16 +3,22 @@
 //! Each multiplies the samples' weights by its Jacobian, so that the mean score is unchanged.
 
 mod axis;
+mod line;
 mod mixture;
 mod normal;
+mod piecewise;
 mod sides;
+mod span;
 mod vegas;
 mod volume;
 
 pub(crate) use axis::Axis;
+pub(crate) use line::Line;
 pub use mixture::VegasMap;
 pub(crate) use mixture::{Defended, Mixture};
+pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals};
 pub(crate) use sides::{Sides, smoothed, smoothing_slope_at};
+pub(crate) use span::{Span, by_kind};
 pub(crate) use vegas::{BINS, Edges, Grid, widths};
 pub(crate) use volume::Volume;
 

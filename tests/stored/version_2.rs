@@ -17,7 +17,7 @@ enum Moment {
 }
 
 /// Each case, and the moment at which each of its shards is saved.
-const WRITTEN: [(&str, &[Moment]); 11] = {
+const WRITTEN: [(&str, &[Moment]); 13] = {
     use Moment::*;
     [
         ("auto-vegas", &[Finished]),
@@ -26,6 +26,8 @@ const WRITTEN: [(&str, &[Moment]); 11] = {
         ("several-independent", &[Finished]),
         ("several-replicated", &[Finished]),
         ("huge", &[Finished]),
+        ("infinite", &[Finished]),
+        ("singular-bound-part", &[SetUp]),
         ("pilot-first", &[SetUp]),
         ("measuring-sobol", &[Measuring]),
         ("darts-above-axis-part", &[Measuring]),

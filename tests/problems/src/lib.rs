@@ -6,8 +6,10 @@
 mod bounds;
 mod chance;
 mod exact;
+mod formula;
 mod integrand;
 mod line;
+pub mod lyness;
 mod problem;
 mod score;
 mod suite;
@@ -15,7 +17,7 @@ mod table;
 pub mod workloads;
 
 pub use bounds::{Bounds, Rigour};
-pub use chance::{assert_covers, most_expected};
+pub use chance::{assert_covers, largest_rmse_ratio, most_expected};
 pub use problem::{Problem, Verdict};
 pub use score::{Score, Trial};
 pub use suite::{DIMENSIONS, Family};
@@ -25,6 +27,7 @@ use mcquad::Method;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
+/// Those that work in any dimension.
 pub const METHODS: [Method; 5] =
     [Method::Independent, Method::Sobol, Method::Lattice, Method::SmoothedLattice, Method::Vegas];
 

@@ -250,6 +250,9 @@ fn main() {
     one_dimension("sqrt(1-x^2)", |x| (1.0 - x * x).sqrt());
     one_dimension("exp(-x^2)", |x| (-x * x).exp());
     one_dimension("sin x", f64::sin);
+    one_dimension("kink", |x| (x - 0.3).abs());
+    one_dimension("step", |x| f64::from(x < 0.3));
+    one_dimension("peak", |x| 1e-4 / (1e-4 + (x - 0.3) * (x - 0.3)));
     distribution("normal", StandardNormal);
     distribution("exponential", Exp1);
     distribution("poisson", Poisson::new(4.0).unwrap());

@@ -1,5 +1,6 @@
 //! The engine's state as an opaque string. It may change freely, with [`REVISION`].
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -8,14 +9,15 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{encoded, layout};
 use crate::Method;
 use crate::accumulate::{Hits, Moments, Pairwise, Sums, Tail, Tally};
+use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::adapt::isolated::Isolated;
 use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
 use crate::engine::{Accumulation, Measurement, Phase, Schedule, State, Stopping, Takeover};
 use crate::run::checkpoint::Cursor;
-use crate::transform::Grid;
+use crate::transform::{Grid, Piecewise, Span};
 
 /// Raise this in any release that changes the bits that a seed gives, or a type below.
-pub(super) const REVISION: u64 = 1;
+pub(super) const REVISION: u64 = 2;
 
 impl layout::Cursor {
     pub(super) fn of(cursor: &Cursor) -> Self {
@@ -35,18 +37,25 @@ impl layout::Cursor {
     }
 }
 
+/// Pairs within pairs, since serde's tuples end at 16.
+macro_rules! nested {
+    ($only:ident) => { $only };
+    ($first:ident, $($rest:ident),+) => { ($first, nested!($($rest),+)) };
+}
+
 /// Stores each struct as the tuple of its fields. One that is not listed is a compile error.
 macro_rules! by_fields {
-    ($($name:ident { $($field:ident),+ })+) => {$(
+    ($($name:ty { $($field:ident),+ })+) => {$(
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                ($(&self.$field,)+).serialize(serializer)
+                let Self { $($field),+ } = self;
+                nested!($($field),+).serialize(serializer)
             }
         }
 
         impl<'de> Deserialize<'de> for $name {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let ($($field,)+) = Deserialize::deserialize(deserializer)?;
+                let nested!($($field),+) = Deserialize::deserialize(deserializer)?;
                 Ok(Self { $($field),+ })
             }
         }
@@ -58,7 +67,7 @@ by_fields! {
     State { schedule, passes, accumulation, stopping, takeover }
     Takeover { segments, repeated, stopped_early, end }
     Stopping { next_check, doubted_at }
-    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence }
+    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence, survey }
     Measurement { replicates, planned_points, pass, first_point }
     Training { searched, typical, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, isolated, largest }
     Isolated { place, height, volume }
@@ -70,12 +79,30 @@ by_fields! {
     Sums { count, outputs, products }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
+    Survey { key, planned, spent, effort, tasks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, voids, cached }
+    Stock { integral, size, error, rough, target }
+    Span { ends, anchor, rate, middle }
+    cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }
+    cells::Cut { rung, output, rim }
+    cells::Cliff { x, output, side, origin, excused_from }
+    cells::Profile { rungs, heaviest, void }
+    cells::Rung { distance, value, mass, gap, decay }
+    cells::Suspicion { output, rungs, calm }
+    cells::Rim { integral, error, is_unbounded }
+    cells::Cells { all, fits, outputs }
+    cells::Cell { span, strikes, is_grain, is_rough, is_zooming, is_at_spike, is_vetted }
+    cells::Fit { values, integral, size, tail, noise, shape, oddest }
+    cells::Zoom { cell, ends, totals, witness, heights, was_spike }
+    cells::Territory { anchor, rungs, is_outward }
+    cells::Sweep { span, count, shift, points, is_summed }
+    cells::Witness { x, output, value }
+    cells::Voids { seen, slivers, hidden, has_finite, cliffs }
 }
 
 /// For enums, and for structs with a field that needs help. A mirror that differs from its type is
 /// a compile error too.
 macro_rules! by_mirror {
-    ($($name:ident: $mirror:ident),+) => {$(
+    ($($name:ty: $mirror:ident),+) => {$(
         impl Serialize for $name {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 $mirror::serialize(self, serializer)
@@ -91,6 +118,7 @@ macro_rules! by_mirror {
 }
 
 by_mirror!(Tally: TallyMirror, Phase: PhaseMirror, Pilot: PilotMirror, Channel: ChannelMirror);
+by_mirror!(cells::Shape: ShapeMirror, cells::Task: TaskMirror, cells::Cached: CachedMirror);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Tally")]
@@ -108,11 +136,13 @@ enum MethodMirror {
     Lattice,
     SmoothedLattice,
     Vegas,
+    Adaptive,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Phase")]
 enum PhaseMirror {
+    Survey,
     Probe,
     Search,
     Train(usize),
@@ -136,6 +166,38 @@ struct ChannelMirror {
     grid: Arc<Grid>,
     origin: Vec<f64>,
     masses: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "cells::Shape")]
+enum ShapeMirror {
+    Blank,
+    Smooth,
+    Edge { side: usize, is_slow: bool },
+    Level,
+    Local { between: [usize; 2], is_spike: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "cells::Task")]
+enum TaskMirror {
+    Rungs { ladder: usize, rungs: Range<usize> },
+    Noise { ladder: usize, suspicion: cells::Suspicion },
+    Extrapolation { ladder: usize, rung: usize },
+    Fit(usize),
+    Probe { cell: usize, output: usize, span: Span, is_second: bool },
+    Beside { output: usize, xs: [f64; 3], value: f64, height: f64 },
+    Floats { cell: usize, output: usize, xs: Vec<f64> },
+    Stretch { output: usize, mass: [f64; 2], void: f64 },
+    Neighbours([f64; 2]),
+    Sweep(cells::Sweep),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "cells::Cached")]
+struct CachedMirror {
+    #[serde(skip)]
+    control: Option<Arc<Piecewise>>,
 }
 
 /// The rest of a grid follows from its edges.

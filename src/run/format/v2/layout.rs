@@ -6,9 +6,16 @@
 use serde::{Deserialize, Serialize};
 
 use super::text::Text;
+use crate::Caveat;
 
 type Count = Text<u64>;
 type Float = Text<f64>;
+
+pub(super) const CAVEAT_NAMES: [(Option<Caveat>, &str); 3] = [
+    (None, "none"),
+    (Some(Caveat::FewSamplesDominate), "few samples dominate"),
+    (Some(Caveat::UnresolvedBound), "unresolved bound"),
+];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Run {
@@ -137,6 +144,21 @@ pub(super) struct Doubt {
     pub unseen: Float,
     /// For a feature that an earlier stage did see.
     pub witnessed: Float,
+    /// Present if the offset is the integral of polynomials, and the scores are what they leave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remainder: Option<Remainder>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Remainder {
+    /// The error from rounding, and from what lies beyond the outermost samples.
+    pub floor: Float,
+    /// Scores up to this size are no sign of a missed feature.
+    pub expected: Float,
+    /// How many samples the set-up took, if all had one value, and else 0.
+    pub agreeing: Count,
+    /// One of [`CAVEAT_NAMES`].
+    pub caveat: String,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -58,23 +58,35 @@ impl TryFrom<Results> for engine::Results {
     }
 }
 
+fn named<T: Copy>(names: &[(T, &str)], kind: &str, name: &str) -> Result<T, String> {
+    let found = names.iter().find(|(_, own)| *own == name);
+    found.map(|&(item, _)| item).ok_or_else(|| format!("unknown {kind} \"{name:.40}\""))
+}
+
 impl TryFrom<Segment> for report::Segment {
     type Error = String;
 
     fn try_from(segment: Segment) -> Result<Self, String> {
-        let named = METHOD_NAMES.iter().find(|(_, name)| *name == segment.method);
-        let doubt = |doubt: Doubt| report::Doubt {
-            unseen: doubt.unseen.value,
-            witnessed: doubt.witnessed.value,
+        let doubt = |doubt: Doubt| {
+            let remainder = doubt.remainder.map(|remainder| {
+                named(&CAVEAT_NAMES, "caveat", &remainder.caveat).map(|caveat| report::Remainder {
+                    floor: remainder.floor.value,
+                    expected: remainder.expected.value,
+                    agreeing: remainder.agreeing.value,
+                    caveat,
+                })
+            });
+            let (unseen, witnessed) = (doubt.unseen.value, doubt.witnessed.value);
+            Ok(report::Doubt { unseen, witnessed, remainder: remainder.transpose()? })
         };
         Ok(Self {
-            method: named.ok_or_else(|| format!("unknown method \"{:.40}\"", segment.method))?.0,
+            method: named(&METHOD_NAMES, "method", &segment.method)?,
             design: segment.design.value,
             scale: Volume { fraction: segment.scale.value, exponent: segment.exponent.value },
             offsets: values(segment.offsets),
             counts: values(segment.counts),
             tally: segment.tally.into(),
-            doubts: segment.doubts.into_iter().map(doubt).collect(),
+            doubts: segment.doubts.into_iter().map(doubt).collect::<Result<_, String>>()?,
         })
     }
 }

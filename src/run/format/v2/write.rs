@@ -50,15 +50,24 @@ impl From<&engine::Results> for Results {
     }
 }
 
+fn name_of<T: PartialEq>(names: &[(T, &str)], item: T) -> String {
+    names.iter().find(|(own, _)| *own == item).expect("each has a name").1.to_owned()
+}
+
 impl From<&report::Segment> for Segment {
     fn from(segment: &report::Segment) -> Self {
-        let named = METHOD_NAMES.iter().find(|(method, _)| *method == segment.method);
         let doubt = |doubt: &report::Doubt| Doubt {
             unseen: doubt.unseen.into(),
             witnessed: doubt.witnessed.into(),
+            remainder: doubt.remainder.map(|remainder| Remainder {
+                floor: remainder.floor.into(),
+                expected: remainder.expected.into(),
+                agreeing: remainder.agreeing.into(),
+                caveat: name_of(&CAVEAT_NAMES, remainder.caveat),
+            }),
         };
         Self {
-            method: named.expect("every method has a name").1.to_owned(),
+            method: name_of(&METHOD_NAMES, segment.method),
             design: segment.design.into(),
             scale: segment.scale.fraction.into(),
             exponent: segment.scale.exponent.into(),

@@ -7,6 +7,7 @@
 mod bumps;
 mod certain;
 mod discs;
+mod formulas;
 mod line;
 mod means;
 mod peaks;
@@ -32,6 +33,7 @@ pub fn problems() -> Vec<Problem> {
         tails::problems,
         means::problems,
         line::problems,
+        formulas::problems,
         steps::problems,
         suite::problems,
         tolerance::problems,

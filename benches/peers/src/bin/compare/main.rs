@@ -1,7 +1,8 @@
-//! Compares mcquad with its peers, on one thread: `compare [cases | suite]`.
+//! Compares mcquad with its peers, on one thread: `compare [cases | suite | line]`.
 
 mod cases;
 mod gsl;
+mod line;
 
 use std::fmt;
 use std::time::Instant;
@@ -126,7 +127,7 @@ fn main() {
     // mchep would otherwise use every core.
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
     let wanted = std::env::args().nth(1);
-    for (name, run) in [("cases", cases::run as fn()), ("suite", run_suite)] {
+    for (name, run) in [("cases", cases::run as fn()), ("suite", run_suite), ("line", line::run)] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             run();
         }

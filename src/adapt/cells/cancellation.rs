@@ -1,0 +1,221 @@
+//! Telling a formula that loses its digits near an end, as (1 − cos x) / x² does, from a real feature
+//! there. Either may end a power law abruptly, but only the first has noise that grows on the way.
+
+use std::ops::Range;
+
+use super::Stock;
+use super::chebyshev::NODES;
+use super::fit::Fit;
+use super::ladder::{Ladder, Rim};
+use super::profile::{LEAST_DECAY, Profile};
+use crate::math::{exp, ln};
+use crate::transform::{Line, Span};
+
+/// At a rung of a power law the exponent changes by less than the first of these. A change of more
+/// than the second is the end of it.
+const BEND: (f64, f64) = (0.05, 0.2);
+/// A formula that fails within this share of its type's digits from the top was never sound.
+const EARLIEST_BREAKDOWN: f64 = 0.1;
+/// The fewest and the most rungs at which noise is measured.
+pub(super) const PROBED: (usize, usize) = (3, 6);
+/// It is measured between a rung and this many times its distance: over several steps of any
+/// staircase, and yet where a power law is a polynomial to within rounding.
+const PROBED_RATIO: f64 = 1.4;
+/// Before a formula breaks down, its noise is the first of these many times what rounding explains,
+/// and has grown by the second.
+const NOISE: (f64, f64) = (1e3, 8.0);
+/// To end mass that still grows is to give up its bulk, so that takes this much relative noise.
+const NOISE_TO_END_GROWTH: f64 = 1e-6;
+/// Noise moves both the height and the power of a rim.
+const NOISE_IN_A_RIM: f64 = 4.0;
+/// A polynomial is extrapolated to a bound over this share of its own span. Its error then grows by
+/// no more than the second of these.
+const EXTRAPOLATED: (f64, f64) = (0.01, 4.0);
+/// It starts where the noise is below this power of the type's rounding error.
+const CLEAN: f64 = 0.55;
+
+/// Where an output's mass ends or changes abruptly.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Suspicion {
+    pub output: usize,
+    /// The rungs before that, at which to measure the noise.
+    pub rungs: Range<usize>,
+    /// The last rung at which it followed a power law, if it had one.
+    pub calm: Option<usize>,
+}
+
+/// Where a ladder ends because its formula fails.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Cut {
+    pub rung: usize,
+    pub output: usize,
+    /// What that output has beyond it.
+    pub rim: Rim,
+}
+
+impl Profile {
+    /// The first rung after `cleared` at which a power law gives way to more than `rounding`, and the
+    /// last that kept to it.
+    fn breakdown(
+        &self,
+        line: &Line,
+        cleared: usize,
+        rounding: f64,
+    ) -> Option<(usize, Option<usize>)> {
+        let (mut calm, mut before) = (None, f64::NAN);
+        for (rung, pair) in (cleared + 1..).zip(self[cleared + 1..].windows(2)) {
+            let bend = (pair[1].decay - pair[0].decay).abs();
+            // Mass that grows has all its bulk still to come, so one calm rung, which may be luck, will not do.
+            if bend < BEND.0 && (pair[1].decay > LEAST_DECAY || before < BEND.0) {
+                calm = Some(rung);
+            } else if (bend > BEND.1 || bend.is_nan())
+                && let Some(calm) = calm.take()
+                && self.folds(0, rung) > -EARLIEST_BREAKDOWN * ln(line.epsilon)
+                && self.most_mass(rung..self.len()) > rounding
+                && !self.only_wavers_from(calm)
+            {
+                return Some((rung, Some(calm)));
+            }
+            before = bend;
+        }
+        None
+    }
+
+    /// The last rung, if it comes after `cleared`, before mass of more than `rounding` gives way to
+    /// zeros. A tail that underflows has long been less than that.
+    fn last_before_zeros(&self, cleared: usize, rounding: f64) -> Option<(usize, Option<usize>)> {
+        let last = self.iter().rposition(|rung| rung.mass > 0.0)?;
+        (last > cleared.max(1) && last + 1 < self.len() && self[last].mass > rounding)
+            .then_some((last, None))
+    }
+
+    /// Whether the mass goes on falling from this rung, only unevenly, as an oscillation's does. A
+    /// formula that has broken down ends up zero, or not finite, or too large, or on another power.
+    fn only_wavers_from(&self, rung: usize) -> bool {
+        let last = self.len() - 1;
+        let share = self[last].mass / self[rung].mass;
+        let is_calm = (last.max(3) - 2..last).all(|rung| self.bend(rung) < BEND.0);
+        let decay = self[rung + 1].decay;
+        decay > LEAST_DECAY
+            && share > 0.0
+            && share < exp(-decay / 2.0 * self.folds(rung, last))
+            && !is_calm
+    }
+}
+
+impl Ladder {
+    /// The first breakdown of any output that has not been looked into, with up to `most` rungs.
+    pub(super) fn suspicion(
+        &self,
+        line: &Line,
+        stocks: &[Stock],
+        most: usize,
+    ) -> Option<Suspicion> {
+        let all = self.profiles.iter().zip(stocks).enumerate().filter(|_| self.cut.is_none());
+        let breakdowns = all.filter_map(|(output, (profile, stock))| {
+            let (cleared, rounding) = (self.cleared, stock.rounding(line));
+            // Zeros near a bound are far more often the integrand's own than those far out.
+            let flushed = || {
+                profile
+                    .last_before_zeros(cleared, rounding)
+                    .filter(|(last, _)| self.is_outward || *last > PROBED.0)
+            };
+            Some((profile.breakdown(line, cleared, rounding).or_else(flushed)?, output))
+        });
+        let ((last, calm), output) = breakdowns.min()?;
+        let first = (last + 1).saturating_sub(most.clamp(PROBED.0, PROBED.1)).max(1);
+        Some(Suspicion { output, rungs: first..last + 1, calm })
+    }
+
+    /// A short span from a rung towards the one before it.
+    pub(super) fn around(&self, rung: usize) -> Span {
+        let ratio = if self.is_outward { PROBED_RATIO.recip() } else { PROBED_RATIO };
+        let (x, before) = (self.xs[rung], self.xs[rung - 1]);
+        let other = (self.anchor + (x - self.anchor) * ratio).clamp(x.min(before), x.max(before));
+        Span::between(x, other, None)
+    }
+
+    /// Ends the ladder at a suspicion that there is no budget to look into, unless it is only zeros.
+    pub(super) fn give_up(&mut self, Suspicion { output, calm, .. }: Suspicion) {
+        if let Some(rung) = calm {
+            let (integral, error) = self.profiles[output].extrapolated(rung);
+            self.cut = Some(Cut { rung, output, rim: Rim { integral, error, is_unbounded: true } });
+        }
+    }
+
+    /// Settles a suspicion by the fits around its rungs. If it is cancellation, a power law ends where
+    /// its noise and its bend together do the least harm. Mass that follows none is marked as flushed.
+    pub(super) fn judge(
+        &mut self,
+        line: &Line,
+        Suspicion { output, rungs, calm }: Suspicion,
+        fits: &[Fit],
+    ) {
+        let noise = |fit: &Fit| (fit.tail / fit.size).min(1.0);
+        let is_unbounded =
+            calm.is_some_and(|calm| self.profiles[output][calm + 1].decay <= LEAST_DECAY);
+        let floor = if is_unbounded { NOISE_TO_END_GROWTH } else { 0.0 };
+        let is_noisy = |(index, fit): (usize, &Fit)| {
+            let least = fits[..index].iter().map(noise).fold(f64::INFINITY, f64::min);
+            fit.tail > NOISE.0 * fit.noise
+                && noise(fit) > floor.max(NOISE.1 * least)
+                && fit.is_jagged()
+        };
+        self.cleared = rungs.end - 1;
+        if !fits.iter().enumerate().any(is_noisy) {
+            return;
+        }
+        let (profile, mut worst) = (&self.profiles[output], 0.0f64);
+        let is_zero_in_the_end = profile[profile.len() - 1].mass == 0.0;
+        // One calm rung may be luck, and is needed only if what follows is worse than zeros.
+        if !calm
+            .is_some_and(|calm| !is_zero_in_the_end || calm > 1 && profile.bend(calm - 1) < BEND.0)
+        {
+            return self.flushed.push(output);
+        }
+        let cuts = rungs.clone().zip(fits).map(|(rung, fit)| {
+            // Noise only grows on the way, though a staircase may be flat where it was probed.
+            worst = worst.max(noise(fit));
+            let (integral, error) = profile.extrapolated(rung);
+            let error = error + NOISE_IN_A_RIM * worst * integral.abs();
+            Cut { rung, output, rim: Rim { integral, error, is_unbounded } }
+        });
+        self.cut = cuts
+            .filter(|cut| cut.rim.error > 0.0)
+            .min_by(|a, b| a.rim.error.total_cmp(&b.rim.error));
+        // A polynomial serves only one output, at a bound where it is not singular.
+        let clean =
+            fits.iter().take_while(|fit| noise(fit) < exp(CLEAN * ln(line.epsilon))).count();
+        let near = (rungs.start..rungs.end)
+            .find(|&rung| profile[rung].distance <= EXTRAPOLATED.0 * profile[0].distance);
+        let is_apt = !self.is_outward && !is_unbounded && self.profiles.len() == 1;
+        self.to_extrapolate =
+            near.map(|near| near.max((rungs.start + clean).saturating_sub(1))).filter(|_| is_apt);
+    }
+
+    /// The span from which a polynomial is extrapolated over the rim at this rung.
+    pub(super) fn before(&self, rung: usize) -> Span {
+        Span::between(
+            self.xs[rung],
+            self.anchor + (self.xs[rung] - self.anchor) / EXTRAPOLATED.0,
+            None,
+        )
+    }
+
+    /// Ends the ladder at this rung, if the polynomial of the `fit` [`before`](Self::before) it does
+    /// better than the power law. It does for a formula that cancels to a high order.
+    pub(super) fn extrapolate(&mut self, rung: usize, fit: &Fit) {
+        let (span, (polynomial, _)) = (self.before(rung), fit.polynomial(fit.tail.max(fit.noise)));
+        let [from, to] = [self.anchor, self.xs[rung]].map(|x| span.coordinate(x));
+        // Gauss's rule of two points is ample for so short a stretch.
+        let at = |sign: f64| polynomial.at(from.midpoint(to) + sign * (to - from) / 12f64.sqrt());
+        let length = (to - from).abs();
+        // The noise is all at the first nodes, and the series spreads it over its terms.
+        let error = length * EXTRAPOLATED.1 * NODES as f64 * fit.tail.max(fit.noise);
+        if self.cut.as_ref().is_some_and(|cut| error < cut.rim.error) {
+            let rim =
+                Rim { integral: (at(-1.0) + at(1.0)) / 2.0 * length, error, is_unbounded: false };
+            self.cut = Some(Cut { rung, output: 0, rim });
+        }
+    }
+}

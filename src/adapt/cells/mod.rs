@@ -1,0 +1,331 @@
+//! The set-up of [`Method::Adaptive`](crate::Method::Adaptive): a survey of a line, which covers it
+//! with cells and fits a polynomial in each.
+//!
+//! It asks for a round of points, takes their values, and plans the next round:
+//!
+//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`);
+//! 2. the cells with the largest errors are cut up, or close in on a feature (`refine`, `zoom`);
+//! 3. sweeps look for what the cells missed, and send the survey back to step 2 (`search`, `sweep`).
+//!
+//! None of this counts towards the value. The measurement then samples the integrand minus the
+//! polynomials on fresh points (`outcome`), which corrects whatever they got wrong.
+
+mod cancellation;
+mod cell;
+mod chebyshev;
+mod ends;
+mod fit;
+mod ladder;
+mod noise;
+mod outcome;
+mod profile;
+mod refine;
+mod search;
+mod sweep;
+mod task;
+mod voids;
+mod zoom;
+
+#[cfg(feature = "serde")]
+pub(crate) mod state {
+    pub(crate) use super::cancellation::{Cut, Suspicion};
+    pub(crate) use super::cell::{Cell, Cells};
+    pub(crate) use super::fit::{Fit, Shape};
+    pub(crate) use super::ladder::{Ladder, Rim};
+    pub(crate) use super::outcome::Cached;
+    pub(crate) use super::profile::{Profile, Rung};
+    pub(crate) use super::search::{Territory, Witness};
+    pub(crate) use super::sweep::Sweep;
+    pub(crate) use super::task::Task;
+    pub(crate) use super::voids::{Cliff, Voids};
+    pub(crate) use super::zoom::Zoom;
+}
+
+use smallvec::{SmallVec, smallvec};
+
+use crate::Error;
+use crate::engine::Tolerance;
+use crate::points::derive_key;
+use crate::transform::{Line, Piecewise};
+use cell::Cells;
+use ladder::{Ladder, Rim};
+use outcome::Cached;
+use search::Territory;
+pub(crate) use search::Witness;
+use sweep::Sweep;
+use task::Task;
+use voids::Voids;
+use zoom::Zoom;
+
+/// The share of the budget that is left for the measurement while cells are refined, and once they are
+/// close or the last sweep is done.
+const MEASURED: (f64, f64) = (0.35, 0.04);
+/// Cells that are this close to the integral gain more from being cut than from being sampled.
+const CLOSE: f64 = 1e-6;
+/// It always gets four replicates of eight points.
+const LEAST_MEASURED: u64 = 32;
+/// This many cells may each have an error of half the tolerance, and more share that. Few come close
+/// to their share, and the measurement lowers what is left.
+const SHARING: f64 = 4.0;
+/// Rough cells decide a run's accuracy if their errors are this share of the integrand's variation.
+const ROUGH: f64 = 1e-3;
+/// Noise of under this many times the square root of the rounding error is that of lost digits.
+const LOST_DIGITS: f64 = 16.0;
+
+/// With fewer evaluations to spare than this, a survey has run out.
+const AFFORDABLE: u64 = 64;
+
+/// After a sweep this long, an integrand that has shown no mass is not excused for failing.
+const HOPELESS: u64 = 1 << 18;
+
+/// One of something for each output, of which there is usually one.
+type Each<T> = SmallVec<[T; 1]>;
+
+/// What a survey works towards.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Goal {
+    /// The evaluations for the survey and its measurement together.
+    pub budget: u64,
+    pub tolerance: Option<Tolerance>,
+    /// The most points of a sweep in one round. No result depends on it.
+    pub sweep_step: u64,
+}
+
+/// One output's totals over all cells, in the line's unit.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Stock {
+    pub integral: f64,
+    /// The integral of its absolute value.
+    pub size: f64,
+    /// The sum of the cells' errors, and of those of the rough ones.
+    pub error: f64,
+    pub rough: f64,
+    /// The error that a cell may keep.
+    pub target: f64,
+}
+
+impl Stock {
+    /// An amount that is lost in the rounding of the result.
+    fn negligible(&self, line: &Line) -> f64 {
+        line.epsilon / 4.0 * self.size
+    }
+
+    /// Whether it has noise, but so little that it is that of rounding.
+    fn loses_digits(&self, line: &Line) -> bool {
+        self.rough > 0.0 && self.rough < LOST_DIGITS * line.epsilon.sqrt() * self.size
+    }
+
+    /// An amount that rounding errors might add up to.
+    fn rounding(&self, line: &Line) -> f64 {
+        16.0 * line.epsilon * self.size
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Survey {
+    pub key: u64,
+    /// The budget that its first steps were sized for.
+    pub planned: u64,
+    /// Its own evaluations, and those of measurements that were given up to go on with it.
+    pub spent: u64,
+    /// How many times that has happened.
+    pub effort: u32,
+    /// The round that awaits its values.
+    pub tasks: Vec<Task>,
+    pub ladders: Vec<Ladder>,
+    pub cells: Cells,
+    pub zooms: Vec<Zoom>,
+    /// The bounds, the poles, and the features that zooms have found.
+    pub anchors: Vec<f64>,
+    /// The distance from its anchor at which the integrand has the most mass.
+    pub scale: f64,
+    pub stocks: Each<Stock>,
+    pub rims: Each<Rim>,
+    /// For each output, its first value and whether it has had no other.
+    pub constants: Each<(Option<f64>, bool)>,
+    pub territories: Vec<Territory>,
+    /// The length of the latest sweep, and the rest of it.
+    pub swept: u64,
+    pub sweep: Vec<Sweep>,
+    pub witnesses: Vec<Witness>,
+    /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
+    /// One shows that the integrand is noise, which no cell can resolve.
+    pub outliers: Each<f64>,
+    pub voids: Voids,
+    pub cached: Cached,
+}
+
+impl Survey {
+    pub(crate) fn new(line: &Line, outputs: usize, key: u64, budget: u64) -> Self {
+        Self {
+            key,
+            planned: budget,
+            spent: 0,
+            effort: 0,
+            tasks: Vec::with_capacity(16),
+            ladders: ends::ladders(line, key, budget),
+            cells: Cells::new(outputs),
+            zooms: Vec::new(),
+            anchors: Vec::with_capacity(8),
+            scale: 0.0,
+            stocks: smallvec![Stock::default(); outputs],
+            rims: smallvec![Rim::default(); outputs],
+            constants: smallvec![(None, true); outputs],
+            territories: Vec::new(),
+            swept: 0,
+            sweep: Vec::new(),
+            witnesses: Vec::new(),
+            outliers: smallvec![0.0; outputs],
+            voids: Voids::default(),
+            cached: Cached::default(),
+        }
+    }
+
+    /// A number from 0 to 1.
+    fn random(&self, label: u64) -> f64 {
+        derive_key(!self.key, label) as f64 / u64::MAX as f64
+    }
+
+    /// An amount, doubled for each time that the survey has had to go on.
+    pub(crate) fn with_effort(&self, amount: u64) -> u64 {
+        amount.saturating_mul(1 << self.effort.min(32))
+    }
+
+    /// How many points it wants next. It has ended when that is none.
+    pub(crate) fn plan(&mut self, line: &Line, goal: &Goal) -> Result<usize, Error> {
+        if self.tasks.is_empty() && self.sweep.is_empty() {
+            self.plan_round(line, goal)?;
+        }
+        if self.tasks.is_empty() {
+            self.go_on_sweeping(goal.sweep_step);
+        }
+        Ok(self.tasks.iter().map(Task::len).sum())
+    }
+
+    fn plan_round(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
+        let left = goal.budget - self.spent;
+        let is_close = self.stocks.iter().all(|stock| stock.error < CLOSE * stock.size);
+        let share = if is_close || left < self.swept { MEASURED.1 } else { MEASURED.0 };
+        let spare = left.saturating_sub(((share * goal.budget as f64) as u64).max(LEAST_MEASURED));
+        if !self.ladders.is_empty() {
+            self.climb(line, goal.budget, spare);
+        }
+        if self.tasks.is_empty() {
+            self.take_stock(line, goal)?;
+            self.refine(line, spare);
+        }
+        if !self.tasks.is_empty() {
+            return Ok(());
+        }
+        self.with_control(line, |survey, control| survey.check_cells(control, goal, spare))?;
+        if self.has_outliers() {
+            self.even_out(line);
+            self.cached.control = None;
+        }
+        Ok(())
+    }
+
+    /// Holds finished cells against the samples so far, and then against new ones.
+    fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
+        let left = goal.budget - self.spent;
+        self.confront(control, spare);
+        let has_mass = self.stocks.iter().any(|stock| stock.size > 0.0);
+        if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {
+            self.account_for_voids(control, left.saturating_sub(LEAST_MEASURED / 2))?;
+        }
+        // A survey that could not afford its cells cannot afford what a sweep would find.
+        if self.tasks.is_empty()
+            && (spare < AFFORDABLE || self.has_outliers() || !self.start_sweep(control, goal, left))
+        {
+            self.account_for_voids(control, 0)?;
+        }
+        Ok(())
+    }
+
+    fn take_stock(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
+        let caution =
+            (1u64 << (4 * self.effort).min(60)) as f64 * (self.cells.len() as f64).max(SHARING);
+        for (output, (stock, rim)) in self.stocks.iter_mut().zip(&self.rims).enumerate() {
+            let mut new =
+                Stock { integral: rim.integral, size: rim.integral.abs(), ..Stock::default() };
+            for (cell, fit) in self.cells.with_fits(output) {
+                new.integral += if cell.is_zooming { 0.0 } else { fit.integral };
+                (new.size, new.error) = (new.size + fit.size, new.error + fit.tail);
+                new.rough += if cell.is_rough { fit.tail } else { 0.0 };
+            }
+            for [integral, size] in self.zooms.iter().map(|zoom| zoom.totals[output]) {
+                (new.integral, new.size) = (new.integral + integral, new.size + size);
+            }
+            if !(new.size + new.error).is_finite() {
+                self.witnesses.iter().for_each(|&witness| self.voids.see(witness));
+                return Err(self.voids.error().unwrap_or(Error::Overflow));
+            }
+            let unit = line.unit.abs();
+            let allowed = goal
+                .tolerance
+                .map_or(0.0, |tolerance| tolerance.allowed(new.integral.abs() * unit) / unit);
+            // No cell need be much better than sampling leaves the rough ones.
+            let beside_rough =
+                if new.rough > 0.0 { new.rough / (goal.budget as f64).sqrt() } else { 0.0 };
+            new.target =
+                new.negligible(line).max(SHARING / 2.0 * allowed / caution).max(beside_rough);
+            *stock = new;
+        }
+        Ok(())
+    }
+
+    /// Whether sampling, and not the polynomials, will decide the accuracy of some output.
+    pub(crate) fn is_rough(&self) -> bool {
+        self.has_outliers()
+            || self.stocks.iter().enumerate().any(|(output, stock)| {
+                stock.rough > 0.0 && stock.rough > ROUGH * self.heights(output)
+            })
+    }
+
+    /// Whether it has never been reopened, and leaves nothing rough to the measurement.
+    pub(crate) fn is_first_try(&self) -> bool {
+        self.effort == 0
+            && !self.has_outliers()
+            && self.stocks.iter().all(|stock| stock.rough == 0.0)
+    }
+
+    /// Whether a larger budget or a smaller target would make it cut more cells.
+    pub(crate) fn could_refine(&self, line: &Line) -> bool {
+        self.cells.room() > 8
+            && !self.has_outliers()
+            && self.stocks.iter().enumerate().any(|(output, stock)| {
+                let least = stock.rounding(line).max(stock.rough / 16.0);
+                let mut open = self
+                    .cells
+                    .with_fits(output)
+                    .filter(|(cell, _)| !cell.is_rough && !cell.is_grain);
+                open.any(|(_, fit)| !fit.is_resolved() && fit.tail > least)
+            })
+    }
+
+    /// Goes on after a measurement of `measured` samples, which leaves only its `witnesses`, and
+    /// `searches` afresh if told to.
+    pub(crate) fn reopen(&mut self, measured: u64, witnesses: Vec<Witness>, searches: bool) {
+        (self.spent, self.effort) = (self.spent + measured, self.effort + 1);
+        self.swept = if searches { 0 } else { self.swept };
+        self.witnesses.extend(witnesses);
+        self.cached.control = None;
+    }
+
+    /// Starts again for a far larger budget, with only the samples that it could not explain. Its
+    /// ladders were too short, and what was too rough may no longer be.
+    pub(crate) fn restart(&mut self, line: &Line, budget: u64) {
+        let (witnesses, spent) = (std::mem::take(&mut self.witnesses), self.spent);
+        *self = Self { witnesses, spent, ..Self::new(line, self.stocks.len(), self.key, budget) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::problem::Problem;
+    use crate::transform::Line;
+
+    pub(super) fn unit_line() -> Line {
+        Line::new(&Problem::interval((0.0, 1.0)).unwrap().axes[0], f64::EPSILON).unwrap()
+    }
+}

@@ -1,0 +1,235 @@
+//! What a survey hands to the measurement: its polynomials, each cell's share of the points, and all
+//! that sampling cannot show of the error.
+
+use std::sync::Arc;
+
+use super::Survey;
+use super::fit::Shape;
+use crate::Caveat;
+use crate::report::{Doubt, Remainder};
+use crate::transform::{Line, Piece, Piecewise};
+
+/// Points go to the cells by their errors, by their widths, and equally, in these shares. The last
+/// two keep a point's weight bounded where an error was underrated.
+const SHARES: [f64; 3] = [0.8, 0.16, 0.04];
+/// A few nodes say little of how noise is spread, so where it decides the error, widths count for
+/// more. If the integrand is all noise, they are all that counts.
+const SHARES_IF_ROUGH: [f64; 3] = [0.3, 0.68, 0.02];
+const SHARES_OF_NOISE: [f64; 3] = [0.0, 0.999, 0.001];
+/// Noise has tails that 16 nodes do not show, so a rough cell's leeway is this many times wider.
+const LEEWAY_IF_ROUGH: f64 = 8.0;
+/// Samples near a pole are far larger than any node, and that is no news.
+const LEEWAY_AT_A_POLE: f64 = 1e6;
+/// The points in a cell may all have missed what this many of them would find.
+const UNSEEN_SAMPLES: f64 = 2.0;
+/// A jump may lie anywhere between two floats, which is this share of the noise in its cell.
+const BETWEEN_FLOATS: f64 = 0.125;
+/// The noise of lost digits may all be bias, which no sampling averages away. It is this many times
+/// the last terms of a series through it.
+const ROUNDING_BIAS: f64 = 3.0;
+/// Spikes that were not followed to their tops raise a caveat from this share of the cells' errors for
+/// each cell that holds them. Of many jumps, kinks or waves, some always look like spikes.
+const NOTICEABLE: f64 = 0.01;
+
+/// The control variate of the cells as they are now. It follows from them, and is no part of their state.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Cached {
+    pub control: Option<Arc<Piecewise>>,
+}
+
+impl PartialEq for Cached {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+/// Adds by Neumaier's compensated summation: the second number holds what the first has lost.
+fn add([sum, lost]: &mut [f64; 2], term: f64) {
+    let next = *sum + term;
+    *lost += if sum.abs() > term.abs() { (*sum - next) + term } else { (term - next) + *sum };
+    *sum = next;
+}
+
+impl Survey {
+    pub(crate) fn control(&self, line: &Line) -> Arc<Piecewise> {
+        self.cached.control.clone().unwrap_or_else(|| Arc::new(self.piecewise(line)))
+    }
+
+    /// Lends the control variate beside the survey itself, and keeps it for the next time.
+    pub(super) fn with_control<T>(
+        &mut self,
+        line: &Line,
+        work: impl FnOnce(&mut Self, &Piecewise) -> T,
+    ) -> T {
+        let control = self.cached.control.take().unwrap_or_else(|| self.control(line));
+        let outcome = work(self, &control);
+        self.cached.control = Some(control);
+        outcome
+    }
+
+    /// Each output's integral and error by the cells alone, to show until the measurement has its own.
+    pub(crate) fn totals(&self, line: &Line) -> impl Iterator<Item = [f64; 2]> {
+        let is_early = !self.zooms.is_empty() || self.swept == 0;
+        self.stocks.iter().zip(&self.rims).map(move |(stock, rim)| {
+            let error = stock.error
+                + rim.error
+                + stock.rounding(line)
+                + if is_early { stock.size } else { 0.0 };
+            [
+                stock.integral * line.unit,
+                if stock.size > 0.0 { error * line.unit.abs() } else { f64::INFINITY },
+            ]
+        })
+    }
+
+    /// The value of an output that has had no other, where that makes its integral plain.
+    fn constant(&self, line: &Line, output: usize) -> Option<f64> {
+        let (value, is_constant) = self.constants[output];
+        value.filter(|&value| {
+            is_constant
+                && !self.has_outliers()
+                && (value == 0.0 || line.is_finite() && !line.is_normal)
+        })
+    }
+
+    fn piecewise(&self, line: &Line) -> Piecewise {
+        let pieces = self.pieces(line);
+        let mut polynomials = Vec::with_capacity(pieces.len() * self.stocks.len());
+        let mut sums: super::Each<_> = self.rims.iter().map(|rim| [rim.integral, 0.0]).collect();
+        let mut expected = vec![0.0f64; self.stocks.len()];
+        for &Piece { cell: index, shares: [from, to], .. } in &pieces {
+            let (cell, stretch) = (&self.cells[index], 2.0 / (to - from));
+            let totals = sums.iter_mut().zip(&mut expected);
+            for ((fit, stock), (sum, expected)) in
+                self.cells.fits(index).iter().zip(&self.stocks).zip(totals)
+            {
+                // A polynomial through noise, or through one wild value, would only add variance.
+                let is_noise = cell.is_rough || fit.shape == Shape::Level;
+                let noise =
+                    if is_noise { fit.tail } else { fit.noise.min(line.epsilon * fit.size) };
+                let is_wild = if self.has_outliers() { fit.is_spike() } else { fit.is_needle() };
+                let fit = if is_wild { &fit.levelled() } else { fit };
+                let (mut polynomial, integral) = fit.polynomial(noise);
+                polynomial.leeway *= match cell.is_rough {
+                    _ if cell.is_at_pole(fit) => LEEWAY_AT_A_POLE,
+                    true => LEEWAY_IF_ROUGH,
+                    false => 1.0,
+                };
+                polynomial.leeway += stock.rounding(line);
+                *expected = expected.max(polynomial.leeway * stretch);
+                polynomials.push(polynomial);
+                add(sum, integral);
+            }
+        }
+        if self.has_outliers() {
+            // How rare they are, only the measurement can tell.
+            expected.fill(0.0);
+        }
+        let integral = |(output, [sum, lost]): (usize, [f64; 2])| match self.constant(line, output)
+        {
+            Some(value) if value != 0.0 => value * line.length(),
+            _ => sum + lost,
+        };
+        let integrals = sums.into_iter().enumerate().map(integral).collect();
+        Piecewise {
+            line: *line,
+            excuses: self.excuses(line, &pieces),
+            pieces,
+            polynomials,
+            integrals,
+            expected,
+        }
+    }
+
+    fn pieces(&self, line: &Line) -> Vec<Piece> {
+        let mut totals = [0.0; 2];
+        let mut pieces = Vec::from_iter(self.cells.iter().enumerate().map(|(index, cell)| {
+            // Each output's errors count against their own sum, so that every output has its say.
+            let errors = self
+                .cells
+                .fits(index)
+                .iter()
+                .zip(&self.stocks)
+                .filter(|(_, stock)| stock.error > 0.0);
+            let error = errors.fold(0.0, |sum, (fit, stock)| sum + fit.tail / stock.error);
+            let width = if line.is_finite() { cell.span.width() / 4.0 } else { 1.0 };
+            totals = [totals[0] + error, totals[1] + width];
+            Piece { span: cell.span, shares: [error, width], cell: index }
+        }));
+        pieces.sort_unstable_by(|a, b| a.span.ends[0].total_cmp(&b.span.ends[0]));
+        let parts = match line.is_finite() && self.is_rough() {
+            true if self.has_outliers() => SHARES_OF_NOISE,
+            true => SHARES_IF_ROUGH,
+            false => SHARES,
+        };
+        let (mut reached, equal) = (0.0, parts[2] / pieces.len() as f64);
+        for Piece { shares, .. } in &mut pieces {
+            let by_width = shares[1] / totals[1];
+            let by_error = if totals[0] > 0.0 { shares[0] / totals[0] } else { by_width };
+            *shares = [reached, reached + parts[0] * by_error + parts[1] * by_width + equal];
+            reached = shares[1];
+        }
+        pieces.last_mut().into_iter().for_each(|last| last.shares[1] = 1.0);
+        pieces
+    }
+
+    /// What a measurement of `count` evenly spread samples may lack, in one output.
+    pub(crate) fn doubt(&self, control: &Piecewise, output: usize, count: f64) -> Doubt {
+        let (line, stock, rim) = (&control.line, &self.stocks[output], &self.rims[output]);
+        let beyond = rim.error + self.hidden(control, output);
+        let mut floor = 2.0 * (line.epsilon + f64::EPSILON) * stock.size + beyond;
+        if stock.loses_digits(line) {
+            floor += ROUNDING_BIAS * stock.rough;
+        }
+        let (mut squares, mut concentration, mut spikes, mut open) = (0.0f64, 0.0, 0.0, 0.0);
+        // In noise, the cells' errors say only where some large values fell.
+        for Piece { span, shares: [from, to], cell } in
+            control.pieces.iter().filter(|_| !self.has_outliers())
+        {
+            let (cell, fit) = (&self.cells[*cell], &self.cells.fits(*cell)[output]);
+            // Most of a wide logarithmic cell's mass lies at one end.
+            let unseen = ((UNSEEN_SAMPLES + span.folds()) / ((to - from) * count)).min(1.0);
+            let share = if fit.tail > 0.0 { fit.tail / stock.error } else { 0.0 };
+            squares += (unseen * share) * (unseen * share);
+            concentration += share * share;
+            let is_spike = cell.has_spike(fit) || fit.is_needle();
+            if cell.is_at_pole(fit) || is_spike && !cell.is_rough && !fit.is_resolved() {
+                // Sampling is not trusted to lower the error of a spike.
+                spikes += fit.tail;
+                open += if cell.is_vetted { 0.0 } else { fit.tail };
+            }
+            if matches!(fit.shape, Shape::Local { .. }) {
+                floor += BETWEEN_FLOATS * fit.noise;
+            }
+        }
+        for witness in
+            self.witnesses.iter().filter(|witness| witness.output == output && !self.has_outliers())
+        {
+            open += witness.surprise(control).map_or(0.0, |(_, gap)| gap);
+        }
+        let noticeable = if concentration > 0.0 { NOTICEABLE / concentration } else { 0.0 };
+        // A rim this large takes a power of x below about −¾.
+        let is_too_steep = beyond > 2.0 * line.epsilon.sqrt().sqrt() * stock.size;
+        let caveat =
+            match rim.is_unbounded || open > (noticeable * stock.error).max(stock.rounding(line)) {
+                true => Some(Caveat::FewSamplesDominate),
+                false => is_too_steep.then_some(Caveat::UnresolvedBound),
+            };
+        let agreeing = self.constant(line, output).map_or(0, |_| self.spent);
+        let length = if line.is_finite() { line.length() * line.unit.abs() } else { self.scale };
+        Doubt {
+            unseen: squares.sqrt() * stock.error + spikes,
+            witnessed: if self.has_outliers() {
+                self.outliers[output] * length / (count + self.spent as f64)
+            } else {
+                0.0
+            },
+            remainder: Some(Remainder {
+                floor,
+                expected: control.expected[output],
+                agreeing,
+                caveat,
+            }),
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Which cells to work on next, and how: cut one up, zoom in on its feature, or give up on it.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Survey;
+use super::cell::{Cell, Spans, cut, graded};
+use super::chebyshev::{NODES, POINTS};
+use super::fit::{NARROW, Shape};
+use super::search::Witness;
+use super::task::Task;
+use super::zoom::SIDES;
+use crate::transform::{Line, Span};
+
+/// A round takes the cells within this factor of the worst: the first when evaluations are
+/// scarce, and the second when fewer rounds matter more.
+const WINDOW: (f64, f64) = (16.0, 1e9);
+/// Evaluations are ample if each open cell could have this many.
+const AMPLE: usize = 512;
+/// An anchor within this share of a cell's width is the cause of any trouble at that end.
+const NEAR: f64 = 1.0 / 32.0;
+/// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
+const TOWARDS_AN_END: f64 = 0.5;
+/// A logarithmic cell of more factors of e than this is graded, and not halved.
+const WIDE: f64 = 8.0;
+/// A cell that is closer than this to its integral is halved, whichever end is to blame.
+const FAR_OFF: f64 = 1e-7;
+/// With this many evaluations to spare, cells that are merely wavy are cut twice before any probe.
+const PATIENT: (usize, f64) = (40_000, 1e-3);
+
+/// With this many to spare, a cell is given up only after two probes.
+const TWO_PROBES: usize = 4_000;
+
+/// How a round stands.
+pub(super) struct Round<'a> {
+    pub line: &'a Line,
+    /// The evaluations that it may still ask for.
+    pub left: usize,
+    /// What each open cell could have of them.
+    each: usize,
+}
+
+impl Round<'_> {
+    pub(super) fn spend(&mut self, cost: usize) -> bool {
+        self.left.checked_sub(cost).map(|left| self.left = left).is_some()
+    }
+}
+
+impl Survey {
+    /// How many times too large a cell's error is, and for which output, if it is too large.
+    fn urgency(&self, line: &Line, index: usize) -> Option<(f64, usize)> {
+        let (cell, mut worst) = (&self.cells[index], (1.0, None));
+        for (output, (fit, stock)) in self.cells.fits(index).iter().zip(&self.stocks).enumerate() {
+            // However loose the tolerance, a faint spike may be the foot of a tall one.
+            let is_open_spike = !cell.is_vetted && cell.has_spike(fit);
+            let target = if is_open_spike { stock.rounding(line) } else { stock.target };
+            if (fit.tail > worst.0 * target) & !fit.is_resolved() {
+                worst = ((fit.tail / target).min(f64::MAX), Some(output));
+            }
+        }
+        worst.1.filter(|_| !cell.is_rough && !cell.is_grain).map(|output| (worst.0, output))
+    }
+
+    /// Asks for the next round of work on the cells, within `left` evaluations.
+    pub(super) fn refine(&mut self, line: &Line, left: u64) {
+        let (mut open, mut worst) = (SmallVec::<[(f64, usize, usize); 16]>::new(), 0.0f64);
+        for index in 0..self.cells.len() {
+            if let Some((urgency, output)) = self.urgency(line, index) {
+                worst = worst.max(urgency);
+                open.extend((!self.cells[index].is_zooming).then_some((urgency, index, output)));
+            }
+        }
+        let zooms = self.zooms.len();
+        let room = if self.has_outliers() {
+            0
+        } else {
+            self.cells.room().saturating_sub(2 * zooms) * NODES
+        };
+        let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
+        let mut round = Round { line, left, each: left / (open.len() + zooms).max(1) };
+        let least = worst / if round.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
+        if round.each < AMPLE {
+            open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+        }
+        for zoom in (0..zooms).rev() {
+            let urgency =
+                self.urgency(line, self.zooms[zoom].cell).map_or(1.0, |(urgency, _)| urgency);
+            self.zoom_on(&mut round, zoom, urgency >= least);
+        }
+        for &(_, index, output) in open.iter().filter(|(urgency, ..)| *urgency >= least) {
+            let (beside, asked) = (self.beside(line, index, output), self.tasks.len());
+            self.work_on(&mut round, index, output);
+            let is_new = self.tasks.len() > asked || self.cells[index].is_rough;
+            self.tasks.extend(beside.filter(|task| is_new && round.spend(task.len())));
+        }
+        while self.tasks.is_empty() && !self.zooms.is_empty() {
+            self.end_zoom(&mut round, 0);
+        }
+    }
+
+    fn work_on(&mut self, round: &mut Round, index: usize, output: usize) {
+        let (line, cell) = (round.line, &self.cells[index]);
+        let (span, fit) = (cell.span, &self.cells.fits(index)[output]);
+        let side = match fit.shape {
+            Shape::Edge { side, is_slow: true } => Some(side),
+            Shape::Local { between: [0, _], .. } => Some(0),
+            Shape::Local { between: [_, last], .. } if last == NODES - 1 => Some(1),
+            _ => None,
+        };
+        let anchor =
+            side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
+        let is_level = fit.shape == Shape::Level;
+        let is_patient = round.left >= PATIENT.0 && fit.tail > PATIENT.1 * fit.size;
+        let parts = match (fit.shape, side.zip(anchor)) {
+            (Shape::Blank, _) => smallvec![span],
+            (_, Some((side, anchor))) => towards(line, &span, side, anchor),
+            _ if span.folds() > WIDE => graded(line, &span, POINTS[fit.heaviest()]),
+            (Shape::Local { .. }, _) if span.folds() < NARROW && round.left >= NODES + SIDES => {
+                round.spend(NODES + SIDES);
+                return self.start_zoom(line, index, output);
+            }
+            (Shape::Level, _) if round.each < 3 * NODES => smallvec![span],
+            (Shape::Level, _) if cell.strikes % 3 == 2 * u32::from(is_patient) => {
+                for probe in 0..1 + usize::from(round.left >= TWO_PROBES) {
+                    if round.spend(NODES) {
+                        self.probe(index, output, round.each, probe > 0);
+                    }
+                }
+                return;
+            }
+            (Shape::Level, _) if round.each >= 4 * NODES => cut(line, &span, [-0.5, 0.0, 0.5]),
+            (Shape::Edge { side, .. }, _)
+                if span.anchor.is_none() && fit.tail > FAR_OFF * fit.size =>
+            {
+                cut(line, &span, [[-TOWARDS_AN_END, TOWARDS_AN_END][side]])
+            }
+            _ => cut(line, &span, [0.0]),
+        };
+        let parts = if parts.len() * NODES > round.left { cut(line, &span, [0.0]) } else { parts };
+        if parts.len() == 1 && fit.shape != Shape::Blank {
+            self.cells[index].is_rough = true;
+        } else if round.spend(parts.len() * NODES) {
+            if !matches!(fit.shape, Shape::Blank | Shape::Smooth | Shape::Edge { .. }) {
+                self.witnesses.push(Witness::of(line, cell, fit, output));
+            }
+            let strikes = if is_level { cell.strikes + 1 } else { 0 };
+            self.replace(line, index, &parts, strikes);
+        }
+    }
+
+    /// Puts new cells in the place of one, and asks for their fits.
+    pub(super) fn replace(&mut self, line: &Line, index: usize, parts: &[Span], strikes: u32) {
+        self.cells[index] = Cell::new(line, parts[0], strikes);
+        self.tasks.push(Task::Fit(index));
+        for &span in &parts[1..] {
+            self.tasks.push(Task::Fit(self.cells.add(Cell::new(line, span, strikes))));
+        }
+    }
+
+    /// The nearest anchor just beyond the first (0) or last (1) end of a span.
+    fn anchor_at(&self, span: &Span, side: usize) -> Option<f64> {
+        let gap = |anchor: &f64| (anchor - span.ends[side]) * [-1.0, 1.0][side];
+        let near = self
+            .anchors
+            .iter()
+            .filter(|anchor| gap(anchor) > 0.0 && gap(anchor) < NEAR * span.width());
+        near.min_by(|a, b| gap(a).total_cmp(&gap(b))).copied()
+    }
+}
+
+/// A linear span, with the part at the side of `anchor` made logarithmic.
+fn towards(line: &Line, span: &Span, side: usize, anchor: f64) -> Spans {
+    let sign = [-1.0, 1.0][side];
+    let x = line.rounded(span.place(sign * TOWARDS_AN_END));
+    let mut parts = graded(line, &Span::between(span.ends[side], x, Some(anchor)), -sign);
+    parts.push(Span::between(x, span.ends[1 - side], None));
+    parts
+}

@@ -1,0 +1,234 @@
+//! Looking for what the cells missed: where to sweep, and what to do with the samples that no
+//! polynomial explains.
+
+use smallvec::SmallVec;
+
+use super::cell::{Cell, graded};
+use super::chebyshev::NODES;
+use super::fit::Fit;
+use super::noise::BEYOND_ROUNDING;
+use super::sweep::{BLOCK, Sweep};
+use super::task::Task;
+use super::{Goal, Survey};
+use crate::batch::Values;
+use crate::transform::{Line, Piece, Piecewise, Span};
+
+/// Each sweep is this many times as long as the one before, from this length. The early ones find
+/// wide features while there is room to resolve them.
+const SWEEPS: (u64, u64) = (16, 64);
+/// A shorter sweep than this is not spread over scales, which the ladders have already sampled.
+const SHORT_SWEEP: u64 = 16_384;
+/// The last sweep leaves one part in this many, and at least this much, for the measurement.
+const MEASURED: (u64, u64) = (16, 48);
+/// It also leaves one part in this many, but no more than this much, to resolve what it finds.
+const RESOLVING: (u64, u64) = (4, 600);
+/// The share of a sweep that is even in x, where the integrand's scale is that of the range and
+/// where it is not. The rest is even in the logarithm.
+const EVEN_SHARE: (f64, f64) = (0.95, 0.25);
+/// That rest thins out over this many factors of e from the integrand's own scale, or from 1.
+const LIKELY_FOLDS: f64 = 10.0;
+/// More features lie far out than close in.
+const OUTWARD_ODDS: f64 = 3.0;
+/// The widest gap between two nodes, as a share of their cell.
+const WIDEST_GAP: f64 = 0.105;
+/// More witnesses than this could not be resolved with the cells that there are.
+const MOST_WITNESSES: usize = 2_048;
+
+/// A sample that the polynomials must explain, or else a cell is cut there.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Witness {
+    pub x: f64,
+    pub output: usize,
+    pub value: f64,
+}
+
+impl Witness {
+    /// The oddest node of a cell, which its parts might all miss.
+    pub(super) fn of(line: &Line, cell: &Cell, fit: &Fit, output: usize) -> Self {
+        let x = cell.node(line, fit.oddest);
+        Self { x, output, value: fit.values[fit.oddest] / line.weight(&cell.span, x) }
+    }
+
+    /// Its piece, and its distance from the polynomial there, if that is more than expected.
+    pub(super) fn surprise(&self, control: &Piecewise) -> Option<(usize, f64)> {
+        let index = control.piece_at(self.x);
+        let span = &control.pieces.get(index).filter(|piece| piece.span.ends[0] <= self.x)?.span;
+        let polynomial = &control.polynomials(index)[self.output];
+        let value = if self.value.is_finite() { self.value } else { 0.0 };
+        let gap = (value * control.line.weight(span, self.x)
+            - polynomial.at(span.coordinate(self.x)))
+        .abs();
+        (gap > polynomial.leeway).then_some((index, gap))
+    }
+}
+
+/// What one ladder covered, and where it found the most.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct Territory {
+    pub anchor: f64,
+    /// Its first rung, its heaviest and its last.
+    pub rungs: [f64; 3],
+    pub is_outward: bool,
+}
+
+impl Territory {
+    fn span(&self, anchor: Option<f64>) -> Span {
+        Span::between(self.rungs[0], self.rungs[2], anchor)
+    }
+}
+
+impl Survey {
+    /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
+    pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
+        let spare = left.saturating_sub((left / MEASURED.0).max(MEASURED.1));
+        let spare = spare - (spare / RESOLVING.0).min(RESOLVING.1);
+        let len =
+            match goal.tolerance {
+                Some(tolerance) if self.swept == 0 => spare.min(self.with_effort(
+                    self.with_effort(tolerance.min_evaluations.max(self.effort.into())),
+                )),
+                Some(_) => 0,
+                None => {
+                    // Where sampling does the work, it also does most of the searching.
+                    let is_rough = self.is_rough();
+                    let mut len = if is_rough { spare / SWEEPS.0 } else { spare };
+                    while len / SWEEPS.0 >= SWEEPS.1.max(2 * self.swept) {
+                        len /= SWEEPS.0;
+                    }
+                    if len < 2 * self.swept || is_rough && len < SWEEPS.1 { 0 } else { len }
+                }
+            };
+        let is_summed = self.swept > 0 && len > spare / SWEEPS.0;
+        self.swept = self.swept.max(len);
+        if len == 0 {
+            return false;
+        }
+        self.spread(control, len, is_summed);
+        // Nodes may be so close together that this sweep has nothing to do, and the next one has.
+        !self.sweep.is_empty() || self.start_sweep(control, goal, left)
+    }
+
+    /// Shares `len` points among the territories.
+    fn spread(&mut self, control: &Piecewise, len: u64, is_summed: bool) {
+        let line = &control.line;
+        let inward = || self.territories.iter().filter(|territory| !territory.is_outward);
+        let width: f64 = inward().map(|territory| territory.span(None).width() / 4.0).sum();
+        let even = match line.is_finite() && self.scale > width / 16.0 {
+            true if len < SHORT_SWEEP => 1.0,
+            true => EVEN_SHARE.0,
+            false if line.is_finite() => 0.5,
+            false => EVEN_SHARE.1,
+        };
+        let mut shares = SmallVec::<[(Span, f64); 8]>::new();
+        for territory in self.territories.iter().filter(|_| even < 1.0) {
+            let span = &territory.span(Some(territory.anchor));
+            let centre = span.coordinate(territory.rungs[1]);
+            for part in graded(line, span, centre) {
+                let folds =
+                    (span.coordinate(part.place(0.0)) - centre) * span.folds() / 2.0 / LIKELY_FOLDS;
+                let odds = if territory.is_outward { OUTWARD_ODDS } else { 1.0 };
+                shares.push((part, odds * part.folds().max(1.0) / (1.0 + folds * folds)));
+            }
+        }
+        let total: f64 = shares.iter().map(|(_, share)| share).sum();
+        shares.iter_mut().for_each(|(_, share)| *share *= (1.0 - even) / total);
+        // Where the nodes are already closer together than these points, they have done the search.
+        let (first_even, step) = (shares.len(), width / (even * len as f64) * 4.0);
+        for Piece { span, .. } in &control.pieces {
+            let is_inward = |territory: &Territory| {
+                let [low, high] = territory.span(None).ends;
+                low <= span.ends[0] && span.ends[1] <= high
+            };
+            if WIDEST_GAP * span.width() * span.folds().max(1.0) > step
+                && (line.is_finite() || inward().any(is_inward))
+            {
+                let joined =
+                    shares.len() > first_even && shares[shares.len() - 1].0.ends[1] == span.ends[0];
+                let low = if joined {
+                    shares.pop().map_or(span.ends[0], |(last, _)| last.ends[0])
+                } else {
+                    span.ends[0]
+                };
+                let span = Span::linear([low, span.ends[1]]);
+                shares.push((span, even * (span.width() / 4.0 / width)));
+            }
+        }
+        let shift = self.random(!self.spent);
+        let sweeps = shares.into_iter().map(|(span, share)| {
+            let count = (share * len as f64) as u64;
+            Sweep { span, count, shift, points: 0..count, is_summed }
+        });
+        self.sweep = sweeps.filter(|sweep| sweep.count > 0).collect();
+    }
+
+    /// Asks for the next `most` points of the sweep, in whole blocks.
+    pub(super) fn go_on_sweeping(&mut self, mut most: u64) {
+        while let Some(sweep) = self.sweep.last_mut().filter(|_| most > 0) {
+            let end = sweep.points.start + most.next_multiple_of(BLOCK as u64);
+            let points = sweep.points.start..sweep.points.end.min(end);
+            (sweep.points.start, most) =
+                (points.end, most.saturating_sub(points.end - points.start));
+            self.tasks.push(Task::Sweep(Sweep { points, ..*sweep }));
+            self.sweep.pop_if(|sweep| sweep.points.is_empty());
+        }
+    }
+
+    /// Keeps as witnesses the samples of a sweep that the polynomials do not explain.
+    pub(super) fn inspect(
+        &mut self,
+        control: &Piecewise,
+        sweep: &Sweep,
+        xs: &[f64],
+        values: &Values,
+    ) {
+        let (outputs, mut blocks) = (0..control.integrals.len(), Vec::new());
+        let row = |output: usize| &values.rows[output * values.stride..];
+        outputs
+            .clone()
+            .for_each(|output| sweep.doubtful(control, output, xs, row(output), &mut blocks));
+        blocks.sort_unstable();
+        blocks.dedup();
+        let samples = blocks.into_iter().flat_map(|first| first..values.len.min(first + BLOCK));
+        for (sample, output) in
+            samples.flat_map(|sample| outputs.clone().map(move |output| (sample, output)))
+        {
+            let witness = Witness { x: xs[sample], output, value: row(output)[sample] };
+            let is_news = match witness.value.is_finite() {
+                true => witness.surprise(control).is_some(),
+                false => self.voids.is_news(control, &witness),
+            };
+            if is_news && self.witnesses.len() < MOST_WITNESSES {
+                self.witnesses.push(witness);
+            }
+        }
+    }
+
+    /// Cuts each cell at the witness that it explains worst, within `left` evaluations. That point is
+    /// then a node of both parts, and cannot be lost again.
+    pub(super) fn confront(&mut self, control: &Piecewise, left: u64) {
+        let mut surprises = Vec::new();
+        for witness in self.witnesses.drain(..) {
+            self.voids.see(witness);
+            surprises.extend(witness.surprise(control).map(|(piece, gap)| (piece, gap, witness)));
+        }
+        surprises.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
+        let mut cuts = (left / (2 * NODES) as u64).min(self.cells.room() as u64);
+        for same in surprises.chunk_by(|a, b| a.0 == b.0) {
+            let (index, x) = (control.pieces[same[0].0].cell, control.line.rounded(same[0].2.x));
+            let (span, (_, gap, Witness { output, value, .. })) = (self.cells[index].span, same[0]);
+            let is_outlier = value.is_finite()
+                && gap > BEYOND_ROUNDING * control.polynomials(same[0].0)[output].leeway;
+            if self.cells[index].is_grain || span.ends.contains(&x) && !is_outlier {
+                continue;
+            } else if span.ends.contains(&x) {
+                // The integrand gave two values for one point, so it draws random numbers of its own.
+                self.outliers[output] = gap / span.slope(x);
+            } else if cuts > 0 && !self.has_outliers() {
+                let parts = span.ends.map(|end| Span::between(end, x, span.anchor));
+                self.replace(&control.line, index, &parts, 0);
+                cuts -= 1;
+            }
+            self.witnesses.extend(same.iter().map(|&(.., witness)| witness));
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! What a survey asks to have evaluated, and what it does with the values.
+
+use std::ops::Range;
+
+use super::cancellation::Suspicion;
+use super::chebyshev::NODES;
+use super::fit::{Fit, Shape, nodes};
+use super::ladder::Ladder;
+use super::sweep::Sweep;
+use super::voids::STRETCH_POINTS;
+use super::{Survey, Witness};
+use crate::Error;
+use crate::batch::Values;
+use crate::simd::*;
+use crate::transform::{Line, Span};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Task {
+    Rungs {
+        ladder: usize,
+        rungs: Range<usize>,
+    },
+    /// Whether a ladder ends in cancellation.
+    Noise {
+        ladder: usize,
+        suspicion: Suspicion,
+    },
+    /// The polynomial before a ladder's rung.
+    Extrapolation {
+        ladder: usize,
+        rung: usize,
+    },
+    /// The nodes of this cell.
+    Fit(usize),
+    /// Whether a cell could be resolved.
+    Probe {
+        cell: usize,
+        output: usize,
+        span: Span,
+        is_second: bool,
+    },
+    /// Whether a value, at the first of these points, is an outlier.
+    Beside {
+        output: usize,
+        xs: [f64; 3],
+        value: f64,
+        height: f64,
+    },
+    /// Every float of a cell, one of which is a pole.
+    Floats {
+        cell: usize,
+        output: usize,
+        xs: Vec<f64>,
+    },
+    /// Whether an output is negligible for long between the edge of its mass and a point where it is
+    /// not finite.
+    Stretch {
+        output: usize,
+        mass: [f64; 2],
+        void: f64,
+    },
+    /// The floats on either side of one at which the integrand is not finite.
+    Neighbours([f64; 2]),
+    Sweep(Sweep),
+}
+
+impl Task {
+    pub(super) fn len(&self) -> usize {
+        match self {
+            Self::Rungs { rungs, .. } => rungs.len(),
+            Self::Noise { suspicion, .. } => suspicion.rungs.len() * NODES,
+            Self::Fit(_) | Self::Probe { .. } | Self::Extrapolation { .. } => NODES,
+            Self::Stretch { .. } => STRETCH_POINTS,
+            Self::Floats { xs, .. } => xs.len(),
+            Self::Beside { xs, .. } => xs.len(),
+            Self::Neighbours(xs) => xs.len(),
+            Self::Sweep(sweep) => sweep.len(),
+        }
+    }
+}
+
+impl Survey {
+    /// Writes the points that it has asked for. `xs` must have a vector to spare.
+    pub(crate) fn points(&self, xs: &mut [f64]) {
+        let mut first = 0;
+        vectorised!(simd => for task in &self.tasks {
+            let xs = &mut xs[first..];
+            let cells = xs.as_chunks_mut().0;
+            match task {
+                Task::Fit(cell) => nodes(simd, &self.cells[*cell].span, &mut cells[0]),
+                Task::Probe { span, .. } => nodes(simd, span, &mut cells[0]),
+                Task::Noise { ladder, suspicion } => for (rung, xs) in suspicion.rungs.clone().zip(cells) {
+                    nodes(simd, &self.ladders[*ladder].around(rung), xs);
+                },
+                Task::Rungs { ladder, rungs } => xs[..rungs.len()].copy_from_slice(&self.ladders[*ladder].xs[rungs.clone()]),
+                Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
+                Task::Extrapolation { ladder, rung } => nodes(simd, &self.ladders[*ladder].before(*rung), &mut cells[0]),
+                Task::Stretch { mass, void, .. } => for (x, step) in xs[..STRETCH_POINTS].iter_mut().zip(1u8..) {
+                    let edge = mass[usize::from(*void > mass[1])];
+                    *x = edge + (void - edge) * f64::from(step) / (STRETCH_POINTS + 1) as f64;
+                },
+                Task::Beside { xs: points, .. } => xs[..3].copy_from_slice(points),
+                Task::Neighbours(floats) => xs[..2].copy_from_slice(floats),
+                Task::Sweep(sweep) => sweep.fill(simd, xs),
+            }
+            first += task.len();
+        });
+    }
+
+    /// Takes the values at those points. Each row must have 16 places to spare.
+    pub(crate) fn learn(
+        &mut self,
+        line: &Line,
+        xs: &[f64],
+        values: &mut Values,
+    ) -> Result<(), Error> {
+        let (mut tasks, mut first, mut dropped) = (std::mem::take(&mut self.tasks), 0, Vec::new());
+        self.spent += values.len as u64;
+        let is_sweep = matches!(tasks[0], Task::Sweep(_));
+        let mut has_voids = false;
+        for output in (0..self.stocks.len()).take_while(|_| !is_sweep) {
+            has_voids |= !self.see(output, values.row(output));
+        }
+        for task in tasks.drain(..) {
+            let (xs, values) = (&xs[first..], &values.part(first..first + task.len()));
+            let row = |output: usize| &values.rows[output * values.stride..][..values.len];
+            let fit = |span: &Span, output: usize, from: usize| {
+                Fit::new(line, span, &xs[from..], &row(output)[from..])
+            };
+            let outputs = 0..self.stocks.len();
+            first += task.len();
+            if has_voids && matches!(task, Task::Fit(_) | Task::Probe { .. }) {
+                outputs.clone().for_each(|output| {
+                    xs.iter()
+                        .zip(row(output))
+                        .for_each(|(&x, &value)| self.voids.see(Witness { x, output, value }))
+                });
+            }
+            match task {
+                Task::Rungs { ladder, .. } => {
+                    let Ladder { profiles, anchor, .. } = &mut self.ladders[ladder];
+                    profiles.resize_with(outputs.end, Default::default);
+                    outputs.for_each(|output| {
+                        profiles[output].extend(
+                            line,
+                            *anchor,
+                            xs,
+                            &values.rows[output * values.stride..],
+                            values.len,
+                        )
+                    });
+                }
+                Task::Noise { ladder, suspicion } => {
+                    let ladder = &mut self.ladders[ladder];
+                    let spans = suspicion
+                        .rungs
+                        .clone()
+                        .map(|rung| ladder.around(rung))
+                        .zip((0..).step_by(NODES));
+                    let fits = Vec::from_iter(
+                        spans.map(|(span, from)| fit(&span, suspicion.output, from)),
+                    );
+                    ladder.judge(line, suspicion, &fits);
+                }
+                Task::Extrapolation { ladder, rung } => {
+                    let ladder = &mut self.ladders[ladder];
+                    ladder.extrapolate(rung, &fit(&ladder.before(rung), 0, 0));
+                }
+                Task::Stretch { output, mass, void } => {
+                    self.judge_stretch(line, output, mass, void, xs, row(output))?
+                }
+                Task::Fit(cell) => {
+                    let (span, fits) = (self.cells[cell].span, self.cells.fits_mut(cell));
+                    let was_blank = fits[0].shape == Shape::Blank && fits[0].tail > 0.0;
+                    outputs.for_each(|output| fits[output] = fit(&span, output, 0));
+                    if was_blank {
+                        self.inform_neighbours(cell);
+                    }
+                }
+                Task::Probe { cell, output, span, is_second } => {
+                    self.judge_probe(cell, output, &span, &fit(&span, output, 0), is_second);
+                }
+                Task::Beside { output, value, height, .. } => {
+                    self.judge_beside(line, output, [value, height], xs, row(output))
+                }
+                Task::Floats { cell, output, .. } => {
+                    self.anchor_pole(line, cell, xs[farthest_out(row(output))]);
+                    dropped.push(cell);
+                }
+                Task::Neighbours(floats) => {
+                    if !outputs.clone().all(|output| are_finite(row(output))) {
+                        return self.voids.error().map_or(Ok(()), Err);
+                    }
+                    self.voids.slivers.push(floats);
+                }
+                Task::Sweep(sweep) => {
+                    self.with_control(line, |survey, control| {
+                        survey.inspect(control, &sweep, xs, values)
+                    });
+                    continue;
+                }
+            }
+            self.cached.control = None;
+        }
+        dropped.sort_unstable();
+        dropped.into_iter().rev().for_each(|cell| self.drop_cell(cell));
+        self.tasks = tasks;
+        Ok(())
+    }
+
+    /// Notes whether an output still looks constant, and returns whether all these values are finite.
+    fn see(&mut self, output: usize, values: &[f64]) -> bool {
+        let finite = |value: f64| if value.is_finite() { value } else { 0.0 };
+        let constant = &mut self.constants[output];
+        let first = *constant.0.get_or_insert(finite(values[0]));
+        constant.1 = constant.1 && values.iter().all(|&value| finite(value) == first);
+        self.voids.has_finite =
+            self.voids.has_finite || values.iter().any(|value| value.is_finite());
+        are_finite(values)
+    }
+}
+
+/// The place of the first value that is not finite, or else of the farthest from the two ends.
+fn farthest_out(values: &[f64]) -> usize {
+    let base = if values[0].abs() < values[values.len() - 1].abs() {
+        values[0]
+    } else {
+        values[values.len() - 1]
+    };
+    let gap = |&place: &usize| (values[place] - base).abs();
+    let farthest = || (0..values.len()).max_by(|a, b| gap(a).total_cmp(&gap(b))).unwrap_or(0);
+    values.iter().position(|value| !value.is_finite()).unwrap_or_else(farthest)
+}
