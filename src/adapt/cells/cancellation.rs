@@ -24,6 +24,8 @@ const PROBED_RATIO: f64 = 1.4;
 /// Before a formula breaks down, its noise is the first of these many times what rounding explains,
 /// and has grown by the second.
 const NOISE: (f64, f64) = (1e3, 8.0);
+/// Faint noise does not look jagged on a curve, but no real feature's flank is loud at this many rungs.
+const LOUD_RUNGS: usize = 3;
 /// To end mass that still grows is to give up its bulk, so that takes this much relative noise.
 const NOISE_TO_END_GROWTH: f64 = 1e-6;
 /// Noise moves both the height and the power of a rim.
@@ -155,14 +157,12 @@ impl Ladder {
         let is_unbounded =
             calm.is_some_and(|calm| self.profiles[output][calm + 1].decay <= LEAST_DECAY);
         let floor = if is_unbounded { NOISE_TO_END_GROWTH } else { 0.0 };
-        let is_noisy = |(index, fit): (usize, &Fit)| {
+        let loud = fits.iter().enumerate().filter(|&(index, fit)| {
             let least = fits[..index].iter().map(noise).fold(f64::INFINITY, f64::min);
-            fit.tail > NOISE.0 * fit.noise
-                && noise(fit) > floor.max(NOISE.1 * least)
-                && fit.is_jagged()
-        };
+            fit.tail > NOISE.0 * fit.noise && noise(fit) > floor.max(NOISE.1 * least)
+        });
         self.cleared = rungs.end - 1;
-        if !fits.iter().enumerate().any(is_noisy) {
+        if loud.clone().count() < LOUD_RUNGS && !loud.clone().any(|(_, fit)| fit.is_jagged()) {
             return;
         }
         let (profile, mut worst) = (&self.profiles[output], 0.0f64);

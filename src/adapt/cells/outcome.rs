@@ -192,7 +192,9 @@ impl Survey {
             let share = if fit.tail > 0.0 { fit.tail / stock.error } else { 0.0 };
             squares += (unseen * share) * (unseen * share);
             concentration += share * share;
-            let is_spike = cell.has_spike(fit) || fit.is_needle();
+            // A peak between two nodes may pass for a jump, but no jump is as uncertain as the whole.
+            let is_vast = matches!(fit.shape, Shape::Local { .. }) && fit.tail > stock.size;
+            let is_spike = cell.has_spike(fit) || fit.is_needle() || is_vast;
             if cell.is_at_pole(fit) || is_spike && !cell.is_rough && !fit.is_resolved() {
                 // Sampling is not trusted to lower the error of a spike.
                 spikes += fit.tail;
