@@ -284,6 +284,16 @@ fn a_larger_budget_or_a_stricter_tolerance_goes_on_refining() {
 }
 
 #[test]
+fn a_tiny_peak_beside_zero_keeps_its_tail_on_the_other_side() {
+    for (seed, power) in (0..400u32).map(|step| (step, -16.0 - f64::from(step) / 100.0)) {
+        let sigma = 10f64.powf(power);
+        let f = |x| bump(x, -4.0 * sigma, sigma);
+        let estimate = integrate_with_rng(f, -INF, INF, 3_000, &mut rng(seed.into())).unwrap();
+        assert!((estimate.value() - 1.0).abs() < 1e-9, "σ = {sigma:e}: {estimate}");
+    }
+}
+
+#[test]
 fn waves_that_take_many_nodes_do_not_end_the_search() {
     let f = |x: f64| 1.0 + (300.0 * x).cos() + bump(x, 0.8, 2e-5);
     for seed in 0..20 {

@@ -133,11 +133,13 @@ impl Ladder {
         ends.min().unwrap_or(self.xs.len() - 1)
     }
 
-    /// Whether more rungs could find mass: its last has some, or none has been found anywhere.
+    /// Whether more rungs could find mass: its last has some, or none has been found anywhere, or it
+    /// has yet to pass the scale that another ladder found.
     pub(super) fn is_short(&self, line: &Line, stocks: &[Stock], sliver: f64) -> bool {
         let (last, mut both) = (self.xs.len() - 1, self.profiles.iter().zip(stocks));
         (both.any(|(profile, stock)| profile[last].mass > stock.negligible(line))
-            || stocks.iter().all(|stock| stock.size == 0.0))
+            || stocks.iter().all(|stock| stock.size == 0.0)
+            || !self.is_outward && (self.xs[last] - self.anchor).abs() > sliver)
             && self.last(sliver) == last
             && self.xs[last] != self.limit(line)
     }
