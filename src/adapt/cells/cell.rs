@@ -129,6 +129,11 @@ impl Cell {
         self.is_at_spike && (matches!(fit.shape, Shape::Local { .. }) || self.is_grain)
     }
 
+    /// What a fit may lack of a spike. So few floats as a grain has can make a pole look smooth.
+    pub(super) fn spike_error(&self, fit: &Fit) -> f64 {
+        if self.is_grain { fit.tail.max(fit.size) } else { fit.tail }
+    }
+
     /// Where a node lies, as the integrand gets it.
     pub(super) fn node(&self, line: &Line, node: usize) -> f64 {
         match node {

@@ -197,7 +197,7 @@ impl Survey {
             let is_spike = cell.has_spike(fit) || fit.is_needle() || is_vast;
             if cell.is_at_pole(fit) || is_spike && !cell.is_rough && !fit.is_resolved() {
                 // Sampling is not trusted to lower the error of a spike.
-                spikes += fit.tail;
+                spikes += cell.spike_error(fit);
                 open += if cell.is_vetted { 0.0 } else { fit.tail };
             }
             if matches!(fit.shape, Shape::Local { .. }) {

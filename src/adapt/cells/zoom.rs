@@ -85,8 +85,9 @@ impl Survey {
         let (line, cell, fit) = (round.line, &self.cells[index], &self.cells.fits(index)[output]);
         let height = fit.height() / cell.span.rate;
         let is_growing = height > GROWING * before;
-        let matters =
-            if fit.is_spike() { CAUTION * fit.tail } else { fit.tail } > self.stocks[output].target;
+        let is_spike = fit.is_spike() || cell.is_grain && was_spike;
+        let error = if is_spike { CAUTION * cell.spike_error(fit) } else { fit.tail };
+        let matters = error > self.stocks[output].target;
         if cell.is_grain && was_spike && matters && round.spend(POLE) {
             let [first, last] = cell.span.ends;
             let floats =
