@@ -62,12 +62,8 @@ impl Stopping {
             // A quantile is slow, so this serves however the error is widened.
             let (half_width, std_error) =
                 (reading.estimate.half_width(tolerance.level), reading.estimate.std_error());
-            let excess = |reading: &Reading| {
-                let widening = if reading.estimate.std_error() > std_error {
-                    reading.estimate.std_error() / std_error
-                } else {
-                    1.0
-                };
+            let excess_of = |reading: &Reading| {
+                let widening = (reading.estimate.std_error() / std_error).max(1.0);
                 excess(tolerance, reading, half_width * widening)
             };
             let least_half_width = half_width * (reading.floor / std_error);
@@ -88,10 +84,10 @@ impl Stopping {
                 reading.allow_for_luck();
             }
             let widened = reading.widened(BORDERLINE_WIDENING);
-            if reading.is_borderline && MARGIN * excess(&widened) <= 1.0 {
+            if reading.is_borderline && MARGIN * excess_of(&widened) <= 1.0 {
                 *reading = widened;
             }
-            let own = excess(reading);
+            let own = excess_of(reading);
             if own.is_infinite() && !reading.is_borderline {
                 self.doubted_at = measured;
             }
