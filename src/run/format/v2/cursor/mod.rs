@@ -1,6 +1,5 @@
 //! The engine's state as an opaque string. It may change freely, with [`REVISION`].
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -9,12 +8,11 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{encoded, layout};
 use crate::Method;
 use crate::accumulate::{Hits, Moments, Pairwise, Sums, Tail, Tally};
-use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::adapt::isolated::Isolated;
 use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
 use crate::engine::{Accumulation, Measurement, Phase, Schedule, State, Stopping, Takeover};
 use crate::run::checkpoint::Cursor;
-use crate::transform::{Grid, Piecewise, Span};
+use crate::transform::Grid;
 
 /// Raise this in any release that changes the bits that a seed gives, or a type below.
 pub(super) const REVISION: u64 = 2;
@@ -79,24 +77,6 @@ by_fields! {
     Sums { count, outputs, products }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
-    Survey { key, planned, spent, effort, tasks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, voids, cached }
-    Stock { integral, size, error, rough, target }
-    Span { ends, anchor, rate, middle }
-    cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }
-    cells::Cut { rung, output, rim }
-    cells::Cliff { x, output, side, origin, excused_from }
-    cells::Profile { rungs, heaviest, void }
-    cells::Rung { distance, value, mass, gap, decay }
-    cells::Suspicion { output, rungs, calm }
-    cells::Rim { integral, error, is_unbounded }
-    cells::Cells { all, fits, outputs }
-    cells::Cell { span, strikes, is_grain, is_rough, is_zooming, is_at_spike, is_vetted }
-    cells::Fit { values, integral, size, tail, noise, shape, oddest }
-    cells::Zoom { cell, ends, totals, witness, heights, was_spike }
-    cells::Territory { anchor, rungs, is_outward }
-    cells::Sweep { span, count, shift, points, is_summed }
-    cells::Witness { x, output, value }
-    cells::Voids { seen, slivers, hidden, has_finite, cliffs }
 }
 
 /// For enums, and for structs with a field that needs help. A mirror that differs from its type is
@@ -117,8 +97,10 @@ macro_rules! by_mirror {
     )+};
 }
 
+// These use the macros above.
+mod survey;
+
 by_mirror!(Tally: TallyMirror, Phase: PhaseMirror, Pilot: PilotMirror, Channel: ChannelMirror);
-by_mirror!(cells::Shape: ShapeMirror, cells::Task: TaskMirror, cells::Cached: CachedMirror);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Tally")]
@@ -166,38 +148,6 @@ struct ChannelMirror {
     grid: Arc<Grid>,
     origin: Vec<f64>,
     masses: Vec<f64>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "cells::Shape")]
-enum ShapeMirror {
-    Blank,
-    Smooth,
-    Edge { side: usize, is_slow: bool },
-    Level,
-    Local { between: [usize; 2], is_spike: bool },
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "cells::Task")]
-enum TaskMirror {
-    Rungs { ladder: usize, rungs: Range<usize> },
-    Noise { ladder: usize, suspicion: cells::Suspicion },
-    Extrapolation { ladder: usize, rung: usize },
-    Fit(usize),
-    Probe { cell: usize, output: usize, span: Span, is_second: bool },
-    Beside { output: usize, xs: [f64; 3], value: f64, height: f64 },
-    Floats { cell: usize, output: usize, xs: Vec<f64> },
-    Stretch { output: usize, mass: [f64; 2], void: f64 },
-    Neighbours([f64; 2]),
-    Sweep(cells::Sweep),
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "cells::Cached")]
-struct CachedMirror {
-    #[serde(skip)]
-    control: Option<Arc<Piecewise>>,
 }
 
 /// The rest of a grid follows from its edges.
