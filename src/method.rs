@@ -36,13 +36,23 @@ pub enum Method {
     ///
     /// A range of under about 4,096 floats has no room for cells, and gets [`Sobol`](Self::Sobol) points.
     Adaptive,
+    /// Sobol points through a mixture of fitted peaks, each with its own centre, covariance and
+    /// shape: for posteriors, rare events and peaks of any scale, in up to 1,023 dimensions.
+    ///
+    /// If it finds nothing to fit, the run uses [`Sobol`](Self::Sobol) points.
+    Peaks,
+    /// Sobol points, rotated so that the directions in which the integrand changes most lie on the
+    /// first axes: for long paths. It is for [`Normals`](crate::Normals) only.
+    ///
+    /// If no direction stands out, the run uses [`Sobol`](Self::Sobol) points.
+    Rotated,
 }
 
 impl Method {
     pub(crate) fn sequence(self) -> Option<Sequence> {
         match self {
             Self::Independent | Self::Adaptive => None,
-            Self::Sobol | Self::Vegas => Some(Sequence::Sobol),
+            Self::Sobol | Self::Vegas | Self::Peaks | Self::Rotated => Some(Sequence::Sobol),
             Self::Lattice => Some(Sequence::BakerLattice),
             Self::SmoothedLattice => Some(Sequence::Lattice),
         }

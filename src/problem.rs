@@ -3,6 +3,7 @@
 use num_traits::Float;
 use rand::{Rng, RngExt};
 
+use crate::adapt::peaks::MOST_AXES;
 use crate::points::Spread;
 use crate::transform::{Axis, Line, VegasMap, Volume};
 use crate::{Error, Method};
@@ -28,6 +29,8 @@ pub struct Problem {
     pub(crate) unbounded: Option<(String, f64)>,
     /// The relative rounding error of the integrand's type.
     pub(crate) epsilon: f64,
+    /// Whether the integrand gives its logarithm, and the result is one too.
+    pub(crate) is_ln: bool,
 }
 
 /// Marks scores that count darts: 1, 0 or −1.
@@ -69,6 +72,7 @@ impl Problem {
             darts: None,
             unbounded: None,
             epsilon,
+            is_ln: false,
         }
     }
 
@@ -115,6 +119,20 @@ impl Problem {
         }
     }
 
+    /// As [`automate`](Self::automate), for an integrand that gives its logarithm.
+    pub(crate) fn take_logarithm(&mut self) -> Result<(), Error> {
+        (self.method, self.is_ln) = (None, true);
+        if let Some(axis) = self.axes.iter().position(|axis| axis.bounds.0 >= axis.bounds.1) {
+            let rule = "a logarithm needs a positive integral, so the bounds must rise";
+            return Err(Error::invalid(&format!("bounds[{axis}]"), self.axes[axis].bounds, rule));
+        }
+        if self.axes.len() > MOST_AXES {
+            let rule = "a logarithm may have up to 1,023 dimensions";
+            return Err(Error::invalid("bounds.len()", self.axes.len(), rule));
+        }
+        Ok(())
+    }
+
     pub(crate) fn is_adaptive(&self) -> bool {
         self.line.is_some() && self.method.is_none_or(|method| method == Method::Adaptive)
     }
@@ -125,12 +143,29 @@ impl Problem {
             Some(method @ Method::Adaptive) if self.axes.len() > 1 => {
                 Err(Error::invalid("method", method, "it works in one dimension only"))
             }
+            Some(method @ Method::Adaptive) if self.is_ln => {
+                Err(Error::invalid("method", method, "it does not take a logarithm"))
+            }
+            Some(method @ Method::Peaks) if self.axes.len() > MOST_AXES => {
+                Err(Error::invalid("method", method, "it works in up to 1,023 dimensions"))
+            }
+            Some(method @ Method::Rotated) if !self.is_normal() => {
+                Err(Error::invalid("method", method, "it works over `Normals` only"))
+            }
             _ => Ok(()),
         }
     }
 
     pub(crate) fn has_set_up(&self) -> bool {
-        self.method != Some(Method::Independent)
+        self.method != Some(Method::Independent) || self.is_ln
+    }
+
+    pub(crate) fn is_finite_box(&self) -> bool {
+        self.axes.iter().all(Axis::is_linear)
+    }
+
+    pub(crate) fn is_normal(&self) -> bool {
+        self.axes.first().is_some_and(Axis::is_normal)
     }
 
     pub(crate) fn has_infinite_side(&self) -> bool {

@@ -48,6 +48,11 @@ fn estimates() -> Result<Vec<Estimate>, Error> {
             .estimate(n, rng)?
             .ratio(0, 1)?,
     ];
+    let ridge = |[x, y, z]: [f64; 3]| -900.0 - x * x - 30.0 * (y - x * x) * (y - x * x) - z;
+    let sides = [(-5.0, 5.0), (f64::NEG_INFINITY, f64::INFINITY), (0.0, f64::INFINITY)];
+    all.push(Integral::ln(ridge, sides)?.estimate(n, rng)?);
+    let payoff = |z: &[f64]| (z.iter().sum::<f64>() + 0.1 * z[0] * z[1]).max(0.0);
+    all.push(Integral::over(payoff, Normals(11))?.method(Method::Rotated).estimate(n, rng)?);
     let bounds = [(0.0, 1.0), (1.0, f64::INFINITY), (f64::NEG_INFINITY, f64::INFINITY)];
     for method in [
         Method::Independent,

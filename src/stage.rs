@@ -5,7 +5,9 @@ use std::sync::Arc;
 use crate::Method;
 use crate::points::{Layout, PointSet, Sequence};
 use crate::simd::LANES;
-use crate::transform::{Grid, Mixture, Piecewise, Transform, smoothed, smoothing_slope_at};
+use crate::transform::{
+    Frame, Grid, Mixture, Piecewise, Rotation, Sampler, Transform, smoothed, smoothing_slope_at,
+};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Stage {
@@ -22,6 +24,8 @@ pub(crate) struct Stage {
     /// The constant control variate: for each output, a typical value that is subtracted before
     /// weighting and added back at the end. Weights then add no noise to a large constant.
     pub control_variates: Vec<f64>,
+    /// A logarithmic integrand's values are taken in units of 2^this.
+    pub exponent: i32,
 }
 
 /// A transform of the cube that the set-up has learned.
@@ -31,6 +35,8 @@ pub(crate) enum Learned {
     Grid(Arc<Grid>),
     Mixture(Mixture),
     Cells(Arc<Piecewise>),
+    Peaks(Arc<Sampler>),
+    Rotation(Arc<Frame>),
 }
 
 /// In more axes than this, the weights of smoothing add more noise than it takes away.
@@ -54,12 +60,24 @@ impl Stage {
             largest_warp: 0.0,
             learned: None,
             control_variates,
+            exponent: 0,
         }
     }
 
     /// The control variate, if this is the measurement of an adaptive run.
     pub(crate) fn cells(&self) -> Option<&Piecewise> {
         if let Some(Learned::Cells(control)) = &self.learned { Some(control) } else { None }
+    }
+
+    /// Its scores are in units of 2^this times the problem's volume.
+    pub(crate) fn unit(&self) -> i32 {
+        let Some(Learned::Peaks(sampler)) = &self.learned else { return self.exponent };
+        self.exponent + sampler.mixture.exponent
+    }
+
+    /// Whether its samples can be traced to places in the cube.
+    pub(crate) fn is_traceable(&self) -> bool {
+        !matches!(self.learned, Some(Learned::Peaks(_) | Learned::Rotation(_)))
     }
 
     pub(crate) fn outputs(&self) -> usize {
@@ -123,6 +141,8 @@ impl Stage {
             Some(Learned::Mixture(mixture)) => {
                 mixture.density_at(place).max(Mixture::PLAIN_DENSITY)
             }
+            Some(Learned::Peaks(sampler)) => sampler.density_at(place),
+            Some(Learned::Rotation(frame)) => Rotation::density_at(frame, place),
             None if self.method.is_smoothed() => {
                 Grid::density(place.iter().map(|&place| smoothing_slope_at(place)).product())
             }

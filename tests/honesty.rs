@@ -34,8 +34,8 @@ macro_rules! groups {
 }
 
 groups!(
-    rare, bumps, certain, discs, peaks, singular, spike, tails, means, line, formulas, steps,
-    suite, tolerance
+    rare, bumps, certain, discs, peaks, posteriors, shapes, paths, axes, singular, spike, tails,
+    means, line, formulas, steps, suite, tolerance
 );
 
 #[test]

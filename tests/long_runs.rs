@@ -21,9 +21,12 @@ impl Estimator for Draws {
     }
 }
 
-fn peak() -> impl Estimator + Sync {
-    Integral::over(|x| (-100.0 * x.iter().map(|x| x * x).sum::<f64>()).exp(), [(-1.0, 1.0); 3])
-        .unwrap()
+fn peak() -> Integral<impl Fn([f64; 3]) -> f64, [(f64, f64); 3]> {
+    Integral::over(
+        |x: [f64; 3]| (-100.0 * x.iter().map(|x| x * x).sum::<f64>()).exp(),
+        [(-1.0, 1.0); 3],
+    )
+    .unwrap()
 }
 
 /// Calls the generic function on one estimator of each kind, and its exact value.
@@ -42,6 +45,11 @@ macro_rules! for_each_estimator {
             0.25,
         );
         $check(&peak(), (PI / 100.0).powf(1.5));
+        $check(&peak().method(Method::Vegas), (PI / 100.0).powf(1.5));
+        let evidence = |[x, y]: [f64; 2]| 3.0 - (x - 500.0).powi(2) - (y - x).powi(2);
+        $check(&Integral::ln(evidence, [(0.0, f64::INFINITY); 2]).unwrap(), 3.0 + PI.ln());
+        let payoff = |z: &[f64]| z.iter().sum::<f64>().max(0.0);
+        $check(&Integral::over(payoff, Normals(8)).unwrap(), 2.0 / PI.sqrt());
     };
 }
 
@@ -191,6 +199,10 @@ fn shards_merge_to_the_bits_of_one_run() {
     fn check(estimator: &impl Estimator, _: f64) {
         for (n, count) in [(50, 3), (70_001, 1), (70_001, 7)] {
             let run = Run::new(n).seed(4);
+            if let Err(refusal) = run.estimate(estimator) {
+                assert!(n < 100 && refusal.to_string().contains("logarithm"), "{refusal}");
+                continue;
+            }
             let shards = (0..count).rev().map(|index| shard(&run, estimator, index, count));
             assert_eq!(run.merge(estimator, shards), run.estimate(estimator));
         }

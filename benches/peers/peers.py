@@ -21,6 +21,17 @@ def peak(x, centre):
     return np.exp(-100 * ((x - centre) ** 2).sum(axis=0))
 
 
+def three_peaks(x):
+    return sum(np.exp(-((x - centre) ** 2).sum(axis=0) / 0.0018) for centre in (0.23, 0.39, 0.74))
+
+
+def asian_call(motion):
+    """Takes one row of Brownian motion for each path."""
+    times = np.arange(1, motion.shape[-1] + 1) / motion.shape[-1]
+    mean = np.exp(0.03 * times + 0.2 * motion).mean(axis=-1)
+    return np.exp(-0.05) * np.maximum(100 * mean - 100, 0)
+
+
 # Dimension, lower bound, upper bound, integrand.
 CASES = {
     "a": (1, 0, 1, lambda x: x[0] ** 2),
@@ -30,6 +41,8 @@ CASES = {
     "e": (8, 0, 1, lambda x: np.cos(0.6 * np.pi + np.arange(1, 9) / 4 @ x)),
     "f": (5, -1, 1, lambda x: ((x**2).sum(axis=0) < 1).astype(float)),
     "g": (4, 0, 1, lambda x: peak(x, 1 / 3) + peak(x, 2 / 3)),
+    **{f"peaks-{dimension}": (dimension, 0, 1, three_peaks) for dimension in (4, 7, 10)},
+    **{f"asian-{dates}": (dates, None, None, asian_call) for dates in (64, 256)},
 }
 
 
@@ -61,9 +74,16 @@ def run_qmcpy(dimension, a, b, f, n, seed):
     return (b - a) ** dimension * f(a + (b - a) * x.T).mean(), float("nan"), n
 
 
+def run_qmcpy_pca(dimension, _a, _b, f, n, seed):
+    """Brownian motion from its principal components, with 16 replications."""
+    net = qmcpy.DigitalNetB2(dimension, seed=seed, replications=16)
+    means = f(qmcpy.BrownianMotion(net, decomp_type="PCA").gen_samples(n // 16)).mean(axis=-1)
+    return means.mean(), stats.t.ppf(0.975, 15) * means.std(ddof=1) / 4, n
+
+
 warnings.simplefilter("ignore")
 peer, case, n, seeds = sys.argv[1:]
-run = {"SciPy": run_scipy, "vegas": run_vegas, "QMCPy": run_qmcpy}[peer]
+run = {"SciPy": run_scipy, "vegas": run_vegas, "QMCPy": run_qmcpy, "QMCPy-PCA": run_qmcpy_pca}[peer]
 run(*CASES[case], 1 << 12, 0)
 for seed in range(int(seeds)):
     start = time.perf_counter()

@@ -3,12 +3,22 @@
 use crate::Method;
 use crate::points::Sequence;
 use crate::report::{Reading, Summary};
-use crate::stage::{Learned, Stage};
+use crate::stage::{Learned, MOST_SMOOTHED_AXES, Stage};
 
 /// A pilot that falls short of another by this many errors has missed a peak.
 const SHORTFALL: f64 = 6.0;
 /// Smoothing costs a rough integrand much more than noise in a pilot can show.
 const SMOOTHING_MARGIN: f64 = 0.4;
+/// Fitted peaks take about twice the time of other points on a cheap integrand.
+const COST_OF_PEAKS: f64 = 0.3;
+/// A rotation's error comes from the tails of one variable, and falls far faster than a short pilot
+/// shows.
+const PROMISE_OF_A_ROTATION: f64 = -0.8;
+/// Any sequence gains about e^this on a region. Of a gain within about the second number of that,
+/// the third share is luck.
+const GAIN_AT_A_JUMP: f64 = 0.4;
+const WITHIN_LUCK: f64 = 1.3;
+const LUCK: f64 = 0.75;
 /// Smoothing that takes this much from a lattice's loss, a factor of 30, has tamed the boundary.
 const TAMED: f64 = 3.5;
 /// A map cannot do that to a singular corner, so it gains this much less than its pilot promises.
@@ -56,7 +66,8 @@ impl Pilot {
 
 /// The logarithm of the error that a method promises at the full budget, up to a constant.
 fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
-    let ([error, independent], is_map) = (reading.scatter, stage.learned.is_some());
+    let ([mut error, independent], is_map) =
+        (reading.scatter, stage.learned.is_some() && stage.method != Method::Rotated);
     let has_caveat = reading.estimate.caveat().is_some();
     if reading.is_flat || has_caveat && found < LOST_WITHIN * error {
         // If all are lost, the map is the best hope, and then the all-rounder.
@@ -76,6 +87,8 @@ fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
         } / error;
         independent = (independent * independent - mean * mean / stage.len as f64).sqrt();
     }
+    let luck = luck(libm::log(independent));
+    (independent, error) = (independent / libm::exp(luck), error * libm::exp(luck));
     // The gain on independent points so far shows the rate of convergence, and so the gain to come.
     let (gain, points) = (libm::log(independent.max(1.0)), stage.planned_points as f64);
     let growth = (libm::log(full_points / points) / libm::log(points)).clamp(0.0, 1.0);
@@ -92,11 +105,29 @@ fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
     } else {
         CAVEAT
     };
-    let margin = if stage.method.is_smoothed() { SMOOTHING_MARGIN } else { 0.0 };
+    let margin = match &stage.learned {
+        None if stage.method.is_smoothed() => SMOOTHING_MARGIN,
+        Some(Learned::Peaks(_)) => COST_OF_PEAKS,
+        Some(Learned::Rotation(frame)) if frame.centre.len() > MOST_SMOOTHED_AXES => {
+            PROMISE_OF_A_ROTATION
+        }
+        _ => 0.0,
+    };
     libm::log(error.max(f64::MIN_POSITIVE)) + libm::log(points) / 2.0 - growth * gain
         + risk
         + doubt
         + margin
+}
+
+/// The part of the logarithm of a pilot's gain on independent points that is likely to be luck. Their
+/// own error is known well, and that of eight replicates only to a quarter.
+fn luck(gain: f64) -> f64 {
+    let surprise = (gain - GAIN_AT_A_JUMP) / WITHIN_LUCK;
+    if surprise.is_finite() {
+        LUCK * WITHIN_LUCK * surprise * libm::exp(-surprise * surprise)
+    } else {
+        0.0
+    }
 }
 
 fn is_tamed(pilots: &[Pilot], output: usize) -> bool {

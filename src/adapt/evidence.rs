@@ -92,7 +92,9 @@ impl Evidence {
         mut all: Vec<Candidate>,
     ) {
         all.sort_by(|a, b| b.rank.total_cmp(&a.rank));
-        for Candidate { output, sample, score, deviation, .. } in all.into_iter().take(PER_STAGE) {
+        for Candidate { output, sample, score, deviation, .. } in
+            all.into_iter().take(if stage.is_traceable() { PER_STAGE } else { 0 })
+        {
             let (place, density) = stage.trace(points, axes, sample);
             let centred = score * density;
             let (value, slack) = (centred + stage.control_variates[output], SLACK * centred.abs());

@@ -3,6 +3,7 @@
 //! Such a feature need not be the integrand's largest value, and the pilots are likely to miss it.
 //! A method whose pilot did would look far better than it is.
 
+use super::training::count_near_top;
 use crate::points::PointSet;
 use crate::stage::Stage;
 
@@ -36,14 +37,13 @@ pub(super) fn find(
     sizes: &[f64],
     ratios: &[f64],
 ) -> Vec<Isolated> {
-    let mut order: Vec<usize> = (0..sizes.len()).collect();
-    let (top, &mut ordinary, _) =
-        order.select_nth_unstable_by(NEIGHBOURS, |&a, &b| ratios[b].total_cmp(&ratios[a]));
-    top.sort_by(|&a, &b| ratios[b].total_cmp(&ratios[a]).then(a.cmp(&b)));
-    let candidates = top
-        .iter()
-        .take(CANDIDATES)
-        .filter(|&&sample| ratios[sample] > STANDS_OUT * ratios[ordinary]);
+    if count_near_top(ratios, STANDS_OUT) > NEIGHBOURS {
+        return Vec::new();
+    }
+    let least =
+        STANDS_OUT * *ratios.to_vec().select_nth_unstable_by(NEIGHBOURS, |a, b| b.total_cmp(a)).1;
+    let mut candidates = Vec::from_iter((0..sizes.len()).filter(|&sample| ratios[sample] > least));
+    candidates.sort_by(|&a, &b| ratios[b].total_cmp(&ratios[a]));
     let isolated = |&sample: &usize| {
         let mut place = Vec::new();
         points.replay(axes, sample as u64..sample as u64 + 1, |batch| {
@@ -60,7 +60,7 @@ pub(super) fn find(
             volume: (sizes.len() as f64).recip(),
         })
     };
-    candidates.filter_map(isolated).collect()
+    candidates.iter().take(CANDIDATES).filter_map(isolated).collect()
 }
 
 /// The sizes of the sample at `place` and of its neighbours, in rising order.

@@ -4,12 +4,17 @@ pub(crate) mod cells;
 mod choice;
 mod evidence;
 pub(crate) mod isolated;
+pub(crate) mod peaks;
 mod refinement;
 mod review;
+mod rotation;
+mod terrain;
 mod training;
 
 pub(crate) use choice::{Pilot, choose};
 pub(crate) use evidence::{Evidence, Witness};
+pub(crate) use rotation::rotation;
+pub(crate) use terrain::{Halt, Terrain};
 #[cfg(feature = "serde")]
 pub(crate) use training::Channel;
 pub(crate) use training::Training;

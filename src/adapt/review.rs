@@ -2,21 +2,17 @@
 //! an error bar must allow for.
 
 use super::training::{MOST_AXES_FOR_MORE_GRIDS, densities};
-use super::{Training, Witness, isolated, mean_size};
+use super::{Training, Witness, isolated};
 use crate::points::PointSet;
 use crate::simd::sum_of;
 use crate::stage::{Learned, Stage};
+use crate::transform::Axis;
 
 /// A value this many times what the grids predict starts a new one.
 const SUSPECT: f64 = 16.0;
 /// Half of what a set-up leaves can have ten times the variance of a whole run of Sobol points. So
 /// the grids may miss this share of it, and the error is still within 1.5 times theirs.
 const MOST_MISSED: f64 = 0.1;
-/// On narrow peaks Sobol points are little better than independent ones, and that factor is four.
-const MOST_MISSED_OF_PEAKS: f64 = 0.5;
-/// A search that found less than this share of the integral touched only the flanks of its peaks,
-/// and plain points are then no rival.
-const FLANKS_ONLY: f64 = 0.25;
 /// With fewer hits than this for each grid, a fifth of the features have had none.
 const HITS_FOR_A_GRID: usize = 2;
 /// Two features are common, and no sign of more.
@@ -75,9 +71,8 @@ impl Training {
         let later = self.channels[1..].iter().filter(|channel| !channel.masses.is_empty()).count();
         let hits = sizes.iter().filter(|&&size| size > 0.0).count();
         let has_unseen = later > TWO_TAILS && hits < HITS_FOR_A_GRID * later;
-        let most_missed = if self.has_narrow_peaks() { MOST_MISSED_OF_PEAKS } else { MOST_MISSED };
-        let is_covered = missed <= most_missed * sum_of(&sizes, |size| size * size) && !has_unseen;
-        self.covers_the_search = is_covered || mean_size(&sizes) < FLANKS_ONLY;
+        self.covers_the_search =
+            missed <= MOST_MISSED * sum_of(&sizes, |size| size * size) && !has_unseen;
         // With several outputs, it would be unclear which has the feature.
         if !self.is_sparse && axes <= MOST_AXES_FOR_NEIGHBOURS && control_variates.len() == 1 {
             self.isolated = isolated::find(search, axes, &sizes, &ratios);
@@ -90,7 +85,12 @@ impl Training {
         let Some((jump, typical)) = self.jumps.get(output).zip(self.typical.get(output)) else {
             return 0.0;
         };
-        let starves = stage.is_measurement && matches!(stage.learned, Some(Learned::Mixture(_)));
+        let starves = stage.is_measurement
+            && match &stage.learned {
+                // Over normal variables, the search has looked far beyond plain points.
+                Some(Learned::Peaks(sampler)) => sampler.sides.iter().all(Axis::is_linear),
+                learned => matches!(learned, Some(Learned::Mixture(_))),
+            };
         let like_those_seen = if starves { jump / count * UNSEEN_JUMPS } else { 0.0 };
         like_those_seen.max(typical * isolated::error(&self.isolated, stage, count))
     }

@@ -33,6 +33,10 @@ const MOST_AXES_FOR_A_LOCAL_START: usize = 10;
 /// A product over two peaks in three dimensions, or over more of either, has a relative variance
 /// above this.
 const POOR: f64 = 3.0;
+/// An even search has a relative variance below this, and its largest few values are within this
+/// factor of each other, which those near a singularity are not.
+const EVEN: (f64, f64) = (1.5, 1.6);
+const TOP: usize = 16;
 /// A poor first grid is dropped once later ones hold this share of its mass.
 const REPLACED: f64 = 0.8;
 /// The largest values of a round, which count for no more than the next.
@@ -41,6 +45,11 @@ const STRAYS: usize = 2;
 const HEADROOM: f64 = 1.5;
 /// A flank below this share of the typical size is too far from its peak to climb in a few rounds.
 const LEAST_BACKGROUND: f64 = 1e-7;
+/// The median hit in a region is at least this share of the largest, and it takes a few to tell.
+const LEAST_JUMP: f64 = 1e-3;
+const LEAST_HITS: usize = 5;
+/// Until then a value this small is taken for a flank, whose values span 300 decades.
+const LEAST_LONE_JUMP: f64 = 1e-15;
 const MOST_GRIDS: usize = 8;
 /// In more axes than this, a point's neighbourhood is no smaller than the cube.
 pub(super) const MOST_AXES_FOR_MORE_GRIDS: usize = 24;
@@ -53,6 +62,8 @@ pub(crate) struct Training {
     pub searched: Vec<Vec<f64>>,
     /// For each output, the mean size of the integrand on the cube, as far as the grids know it.
     pub typical: Vec<f64>,
+    /// How many equal samples the search is worth.
+    pub effective: f64,
     /// For each output, its median size in the search.
     pub backgrounds: Vec<f64>,
     /// For each output that is mostly zero, its typical size elsewhere; for the others, zero.
@@ -65,6 +76,8 @@ pub(crate) struct Training {
     pub covers_the_search: bool,
     /// Whether the search had so few hits that a pilot would have none.
     pub is_sparse: bool,
+    /// Whether the search saw no zeros and no large values, so that a grid has little to flatten.
+    pub is_even: bool,
     pub isolated: Vec<Isolated>,
     /// The largest size in the first grid's last round, but for strays.
     pub largest: f64,
@@ -93,6 +106,18 @@ impl Training {
         self.searched.resize(samples.scores.len(), Vec::new());
         self.searched.iter_mut().zip(samples.scores).for_each(|(row, more)| row.extend(more));
         self.typical = self.searched.iter().map(|row| mean_size(row)).collect();
+        self.jumps = self.searched.iter().map(|row| jump(row)).collect();
+        self.effective = effective_samples(&self.sizes(&self.searched));
+    }
+
+    /// Whether the search is worth too few samples to start a grid on.
+    pub(crate) fn is_search_sparse(&self) -> bool {
+        self.effective < FEW_HITS
+    }
+
+    /// Whether the search's mass lies in a small part of the cube, or it found none.
+    pub(crate) fn is_search_uneven(&self) -> bool {
+        self.effective * (1.0 + POOR) < self.searched_len() as f64
     }
 
     /// Whether so few samples carry the search's variance that it may have missed more like them.
@@ -114,10 +139,9 @@ impl Training {
             .iter()
             .map(|row| median(row.iter().map(|score| score.abs()).collect()))
             .collect();
-        self.jumps = searched.iter().map(|row| jump(row)).collect();
         let grid = Arc::new(Grid::uniform(axes));
         self.channels = vec![Channel { grid, origin: Vec::new(), masses: Vec::new() }];
-        let effective = effective_samples(&self.sizes(&searched));
+        let effective = self.effective;
         if effective == 0.0 {
             // The rounds go on with the search.
             return true;
@@ -127,6 +151,9 @@ impl Training {
         self.is_sparse = effective < few_hits && axes <= MOST_AXES_FOR_MORE_GRIDS;
         if !self.is_sparse {
             self.learn_from_round(samples);
+            self.is_even = self.variance < EVEN.0
+                && count_near_top(&self.sizes(&searched), EVEN.1) >= TOP
+                && self.backgrounds.iter().all(|&size| size > 0.0);
         }
         self.has_grids()
     }
@@ -135,8 +162,15 @@ impl Training {
         self.channels.iter().any(|channel| !channel.masses.is_empty())
     }
 
-    pub(crate) fn has_narrow_peaks(&self) -> bool {
-        (self.is_sparse || self.is_first_poor()) && self.jumps.iter().all(|&jump| jump == 0.0)
+    /// Whether the search met regions with sharp edges, and not the flanks of peaks that underflow.
+    pub(crate) fn has_regions(&self) -> bool {
+        self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0).any(
+            |(row, &jump)| {
+                let largest = row.iter().fold(0.0, |largest, score| score.abs().max(largest));
+                let hits = row.iter().filter(|&&score| score != 0.0).count();
+                jump > LEAST_JUMP * largest && (hits >= LEAST_HITS || jump > LEAST_LONE_JUMP)
+            },
+        )
     }
 
     /// Whether there are grids, which cannot do harm.
@@ -150,7 +184,7 @@ impl Training {
     }
 
     /// Whether the first grid's scores are so uneven that it must span several features.
-    pub(super) fn is_first_poor(&self) -> bool {
+    pub(crate) fn is_first_poor(&self) -> bool {
         self.variance > POOR
     }
 
@@ -232,8 +266,10 @@ impl Training {
         let seen = || scores.iter().zip(&self.typical).filter(|(_, typical)| **typical > 0.0);
         let (mut sizes, share) = (vec![0.0; scores[0].len()], (seen().count() as f64).recip());
         for (row, typical) in seen() {
+            // Two factors, since the reciprocal of a tiny number overflows.
+            let factor = typical.sqrt().recip();
             vectorised!(_ => for (size, score) in sizes.iter_mut().zip(row) {
-                *size += (score.abs() / typical).min(LARGEST) * share;
+                *size += (score.abs() * factor * factor).min(LARGEST) * share;
             });
         }
         sizes
@@ -287,8 +323,23 @@ impl Training {
     }
 }
 
+/// How many sizes are within a `factor` of the largest.
+pub(super) fn count_near_top(sizes: &[f64], factor: f64) -> usize {
+    vectorised!(_ => {
+        // The bits of sizes are in their order, and integers vectorise.
+        let least = f64::from_bits(sizes.iter().fold(0, |top, size| size.to_bits().max(top))) / factor;
+        sizes.iter().filter(|&&size| size >= least).count()
+    })
+}
+
 fn largest_but_strays(sizes: &[f64]) -> f64 {
-    *sizes.to_vec().select_nth_unstable_by(STRAYS, |a, b| b.total_cmp(a)).1
+    let mut top = [0.0; STRAYS + 1];
+    for mut size in sizes.iter().copied() {
+        if size > top[STRAYS] {
+            top.iter_mut().for_each(|own| (*own, size) = (size.max(*own), size.min(*own)));
+        }
+    }
+    top[STRAYS]
 }
 
 /// `floor` plus the sum of the channels' densities at each point of the batch.
@@ -306,18 +357,17 @@ pub(super) fn densities(channels: &[Channel], floor: f64, batch: &Batch) -> Vec<
 /// The median size of the scores that are not zero, if most are. A peak that merely underflows has
 /// a tiny one, since its flanks are far wider than its top.
 fn jump(scores: &[f64]) -> f64 {
-    let sizes: Vec<f64> =
-        scores.iter().filter(|&&score| score != 0.0).map(|score| score.abs()).collect();
-    let count = sizes.len();
-    if count == 0 || 2 * count > scores.len() {
-        return 0.0;
+    let hits = || scores.iter().filter(|&&score| score != 0.0);
+    if (1..=scores.len() / 2).contains(&hits().count()) {
+        median(hits().map(|score| score.abs()).collect())
+    } else {
+        0.0
     }
-    median(sizes)
 }
 
 fn median(mut sizes: Vec<f64>) -> f64 {
     let middle = sizes.len() / 2;
-    *sizes.select_nth_unstable_by(middle, f64::total_cmp).1
+    *sizes.select_nth_unstable_by_key(middle, |size| size.to_bits()).1
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::pace::Pace;
 use super::pipeline::Pipeline;
-use super::schedule::SET_UP_PARTS;
+use super::schedule::{LEAST_FOR_REPLICATES, SET_UP_PARTS};
 use super::state::Takeover;
 use super::stopping::Verdict;
 use super::{Accumulation, Executor, Phase, Results, Schedule, Settings, State, Stopping, Worker};
@@ -156,6 +156,13 @@ impl<'p> Driver<'p> {
     }
 
     fn drive(&mut self, context: &mut Context) -> Result<Summary, Error> {
+        if self.problem.is_ln && self.budget() < LEAST_FOR_REPLICATES {
+            return Err(Error::invalid(
+                "n",
+                self.budget(),
+                "a logarithm needs at least 100 samples",
+            ));
+        }
         if self.problem.volume.is_zero() {
             let summary = Summary::without_samples(self.outputs(), 0.0);
             return Ok(self.finished(summary, Status::Converged));
@@ -190,6 +197,12 @@ impl<'p> Driver<'p> {
             return self.survey(context);
         }
         while !self.pipeline.stage.is_measurement {
+            if self.state.schedule.is_exploring() {
+                if self.explore(context)?.is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+                continue;
+            }
             if self.advance_to(self.pipeline.stage.len, context)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }

@@ -3,6 +3,7 @@
 mod accumulation;
 mod driver;
 mod executor;
+mod exploring;
 mod measurement;
 mod pace;
 mod pipeline;

@@ -5,13 +5,16 @@ use std::ops::Range;
 
 use super::Worker;
 use crate::accumulate::{Hits, Sums, Tally};
-use crate::batch::{Batch, CallerWords, Points, Shape, Values, row_stride};
+use crate::batch::{Batch, CallerWords, Shape, Values, row_stride};
 use crate::points::{Independent, PointSet, Qmc, Randomness};
 use crate::problem::Problem;
 use crate::simd::*;
 use crate::stage::{Learned, Stage};
-use crate::transform::{Axis, Defended, Residuals, Sides, Transform};
+use crate::transform::{Defended, Mixed, Residuals, Rotation, Sides, Transform};
 use crate::{Error, Method};
+
+/// A rotation leaves no jump along the later axes, where a warp would only add noise.
+const WARPED_WHEN_ROTATED: usize = 2;
 
 pub(crate) struct Pipeline<'p> {
     problem: &'p Problem,
@@ -21,6 +24,11 @@ pub(crate) struct Pipeline<'p> {
     shape: Shape,
 }
 
+/// A round peak needs one more coordinate, for its radius.
+fn spare_axes(stage: &Stage) -> usize {
+    usize::from(stage.method == Method::Peaks)
+}
+
 /// The stage's point set, and whether its points need no map from the cube onto the sides. Only a
 /// measurement's may, since the set-up remembers places in the cube.
 pub(super) fn point_set<'p>(
@@ -28,7 +36,7 @@ pub(super) fn point_set<'p>(
     stage: &Stage,
     caller: Option<CallerWords>,
 ) -> (Box<dyn PointSet + 'p>, bool) {
-    let (dimension, layout) = (problem.axes.len(), stage.layout.clone());
+    let (dimension, layout) = (problem.axes.len() + spare_axes(stage), stage.layout.clone());
     let randomness = Randomness { key: stage.key, caller };
     if stage.method == Method::Adaptive {
         return (Box::new(Independent::new(layout.pass_key(stage.key), 1, &[])), true);
@@ -40,10 +48,12 @@ pub(super) fn point_set<'p>(
             spreads.len() == dimension,
         );
     };
-    (
-        Box::new(Qmc::new(sequence, dimension, layout, stage.len, stage.largest_warp, randomness)),
-        false,
-    )
+    let mut points =
+        Qmc::new(sequence, dimension, layout, stage.len, stage.largest_warp, randomness);
+    if stage.method == Method::Rotated {
+        points.warp_only(WARPED_WHEN_ROTATED);
+    }
+    (Box::new(points), false)
 }
 
 impl<'p> Pipeline<'p> {
@@ -61,19 +71,25 @@ impl<'p> Pipeline<'p> {
                 let turns = stage.len / (layout.width() * LANES) as u64;
                 transforms.push(Box::new(Residuals { control, layout, turns, key }));
             }
-            None => {}
+            Some(Learned::Peaks(sampler)) => {
+                transforms.push(Box::new(Mixed { sampler, layout: stage.layout.clone() }));
+            }
+            Some(Learned::Rotation(_)) | None => {}
         }
-        if !is_in_domain {
+        if !is_in_domain && stage.method != Method::Peaks {
             transforms.push(Box::new(Sides {
                 axes: &problem.axes,
                 is_smoothed: stage.method.is_smoothed(),
             }));
         }
+        if let Some(Learned::Rotation(frame)) = &stage.learned {
+            transforms.push(Box::new(Rotation(frame.clone())));
+        }
         let mut shape = Shape::new(problem.axes.len());
+        shape.rows += spare_axes(&stage);
         shape.rows += usize::from(problem.darts.is_some_and(|darts| darts.heights.is_some()));
         shape.notes = transforms.iter().map(|transform| transform.notes()).sum();
-        shape.is_weighted =
-            stage.method != Method::Independent || !problem.axes.iter().all(Axis::is_linear);
+        shape.is_weighted = stage.method != Method::Independent || !problem.is_finite_box();
         Self { problem, stage, points, transforms, shape }
     }
 
@@ -96,7 +112,10 @@ impl<'p> Pipeline<'p> {
             let skipped = (points.first - first) as usize;
             let values = &mut all.part(skipped..skipped + points.len);
             worker.kernel.evaluate(points, values)?;
-            self.check(points, values)?;
+            if self.problem.is_ln {
+                self.exponentiate(values.row(0));
+            }
+            self.check(batch, values)?;
             self.weigh(batch, values);
             Ok(())
         })?;
@@ -122,9 +141,21 @@ impl<'p> Pipeline<'p> {
         self.transforms.iter().for_each(|transform| transform.apply(batch));
     }
 
-    /// The error for the earliest value that is NaN or infinite. One that is excused becomes NaN.
-    fn check(&self, points: Points, values: &mut Values) -> Result<(), Error> {
-        let mut failures = Vec::new();
+    /// Turns logarithms into values, in the stage's unit. NaN and +∞ stay as they are.
+    fn exponentiate(&self, row: &mut [f64]) {
+        /// A value this far above the unit is cut, and then dominates all others, with a caveat.
+        const LARGEST: f64 = 400.0;
+        let ln_unit = f64::from(self.stage.exponent) * std::f64::consts::LN_2;
+        vectorised!(_ => for value in row {
+            let size = crate::math::exp((*value - ln_unit).min(LARGEST));
+            *value = if *value < f64::INFINITY { size } else { *value };
+        });
+    }
+
+    /// The error for the earliest value that is NaN or infinite. One that is excused becomes zero,
+    /// or NaN on a line.
+    fn check(&self, batch: &Batch, values: &mut Values) -> Result<(), Error> {
+        let (points, mut failures) = (batch.points(self.problem.axes.len()), Vec::new());
         for output in 0..self.stage.outputs() {
             let row = values.row(output);
             if are_finite(row) {
@@ -133,6 +164,10 @@ impl<'p> Pipeline<'p> {
             for (sample, value) in
                 row.iter_mut().enumerate().filter(|(_, value)| !value.is_finite())
             {
+                if self.transforms.iter().any(|transform| transform.excuses(batch, sample)) {
+                    *value = 0.0;
+                    continue;
+                }
                 if !self
                     .stage
                     .cells()

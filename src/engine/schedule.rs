@@ -3,21 +3,41 @@
 //! The value comes from the measurement alone, on fresh points, so nothing that is learned before
 //! it can bias it.
 
+use std::sync::Arc;
+
+use smallvec::{SmallVec, smallvec};
+
 use super::measurement::{Measurement, TYPICAL_REPLICATES};
 use super::pipeline::point_set;
-use super::stages::{PILOT_REPLICATES, SHORTEST_ROUND};
-use crate::Method;
+use super::stages::{MOST_SCORES, PILOT_REPLICATES, SHORTEST_ROUND};
 use crate::adapt::cells::Survey;
+use crate::adapt::peaks::{FEWEST_PLAIN, Findings, MOST_AXES};
 use crate::adapt::{Evidence, Pilot, Samples, Training, choose, mean_size};
 use crate::points::{Sequence, derive_key};
 use crate::problem::Problem;
 use crate::report::Summary;
 use crate::stage::{MOST_SMOOTHED_AXES, adapted_axes};
+use crate::transform::Frame;
+use crate::{Error, Method};
 
 /// Below this there are too few points for a dozen replicates of eight.
-const LEAST_FOR_REPLICATES: u64 = 100;
+pub(super) const LEAST_FOR_REPLICATES: u64 = 100;
 /// Below this, pilots that could tell methods apart would take most of the budget.
 const LEAST_FOR_PILOTS: u64 = 4_096;
+/// Below this, an even integrand in a few dimensions gets only the grid that its search gives, which
+/// serves to show small features. An uneven one on a finite box gets no glance, which is as slow.
+const LEAST_FOR_TAME_GRIDS: u64 = 1 << 15;
+const MOST_TAME_AXES: usize = 12;
+/// Below this, half of the budget is too little to climb and fit a peak in two dimensions.
+const LEAST_FOR_A_HUNT: u64 = 1_500;
+/// Gradients take at most one part in this many.
+const ROTATION_PARTS: u64 = 8;
+/// A mixture whose relative variance is below this leaves nothing for a VEGAS grid to gain.
+const WELL_FITTED: f64 = 1.0;
+/// A mixture's pilot needs 256 samples for each part, which must be a small share of the budget.
+const BUDGET_FOR_A_PART: u64 = 2_500;
+/// A unit of 2^±(2³⁰) must hold the integrand.
+const LARGEST_LN: f64 = 1e8;
 /// The set-up stops growing with the budget here.
 pub(super) const FARTHEST_HORIZON: u64 = 1 << 21;
 /// A set-up that a run has outgrown is redone for this many times the samples.
@@ -44,6 +64,12 @@ pub(crate) enum Phase {
     Probe,
     /// Plain Sobol points, which look everywhere. It doubles while it finds only a few large values.
     Search,
+    /// A hunt for peaks that gives way to a VEGAS grid if it finds just one, which plain points resolve.
+    Glance,
+    /// The hunt for peaks to fit.
+    Hunt,
+    /// Gradients, for a rotation of normal variables.
+    Rotate,
     /// One refinement of a grid, with this many left to do, itself included.
     Train(usize),
     /// A few samples through a given map, for the size of the integrand.
@@ -69,6 +95,12 @@ pub(crate) struct Schedule {
     pub pilots: Vec<Pilot>,
     pub evidence: Evidence,
     pub survey: Option<Box<Survey>>,
+    /// Those of `Glance`, `Hunt` and `Rotate` that are done.
+    pub explored: Vec<Phase>,
+    pub findings: Option<Box<Findings>>,
+    pub rotation: Option<Arc<Frame>>,
+    /// A logarithmic integrand is taken in units of 2^this.
+    pub exponent: i32,
 }
 
 impl Schedule {
@@ -94,6 +126,10 @@ impl Schedule {
             pilots: Vec::new(),
             evidence: Evidence::default(),
             survey: None,
+            explored: Vec::new(),
+            findings: None,
+            rotation: None,
+            exponent: 0,
         };
         if !problem.has_set_up() || budget - spent < LEAST_FOR_REPLICATES {
             return schedule;
@@ -101,6 +137,9 @@ impl Schedule {
         if let Some(line) = problem.line.as_ref().filter(|_| problem.is_adaptive()) {
             let survey = Survey::new(line, outputs, derive_key(!key, spent), budget - spent);
             (schedule.phase, schedule.survey) = (Phase::Survey, Some(Box::new(survey)));
+        } else if problem.is_ln || problem.has_infinite_side() && schedule.may_hunt(problem) {
+            let has_rivals = schedule.candidates(problem).len() > 1;
+            schedule.phase = if has_rivals { Phase::Glance } else { Phase::Hunt };
         } else {
             // Over an infinite side, only zero can be subtracted from the integrand.
             let skips_probe = problem.has_infinite_side();
@@ -114,30 +153,126 @@ impl Schedule {
     pub(super) fn outgrown(&self, problem: &Problem, budget: u64, measured: u64) -> Option<Self> {
         let (spent, horizon) =
             (self.stage_start + measured, self.horizon.saturating_mul(HORIZON_GROWTH));
-        let is_outgrown = !self.training.channels.is_empty()
+        let is_outgrown = (!self.training.channels.is_empty() || !self.explored.is_empty())
             && self.horizon < FARTHEST_HORIZON
             && measured >= OUTGROWN_AT * self.horizon
             && budget - spent >= SET_UP_PARTS * measured;
         is_outgrown.then(|| Self {
-            evidence: self.evidence.clone(),
+            // A logarithm's unit changes with its set-up.
+            evidence: if problem.is_ln { Evidence::default() } else { self.evidence.clone() },
             ..Self::new(problem, self.outputs, self.key, spent, budget, horizon)
         })
     }
 
     /// The methods in the running. With only one there is no pilot.
-    fn candidates<'p>(&self, problem: &'p Problem) -> &'p [Method] {
+    fn candidates(&self, problem: &Problem) -> SmallVec<[Method; 6]> {
         use Method::*;
-        match (&problem.method, problem.axes.len()) {
+        let mut methods = SmallVec::from_slice(match (problem.method, problem.axes.len()) {
+            (Some(Peaks), _) if self.findings.is_none() => &[Sobol],
+            (Some(Rotated), _) if self.rotation.is_none() => &[Sobol],
             // A line comes here only if it has too few floats for cells.
             (Some(Adaptive), _) | (None, 1) => &[Sobol],
-            (Some(method), _) => std::slice::from_ref(method),
+            (Some(method), _) => return smallvec![method],
             _ if self.training.is_sparse && self.training.is_safe() => &[Vegas],
             _ if self.training.is_sparse => &[Sobol],
-            _ if self.horizon < LEAST_FOR_PILOTS => &[Sobol],
+            _ if self.horizon < LEAST_FOR_PILOTS || problem.is_ln => &[Sobol],
             (None, ..=MOST_SMOOTHED_AXES) => &[Vegas, Sobol, Lattice, SmoothedLattice],
             (None, axes) if axes <= Sequence::Lattice.axes() => &[Vegas, Sobol, Lattice],
             (None, _) => &[Vegas, Sobol],
+        });
+        if let Some(findings) = self.findings.as_ref().filter(|_| problem.method.is_none()) {
+            // Smoothing may tame a singular corner, on which plain points are hopeless.
+            let may_smooth = methods.contains(&SmoothedLattice) && problem.is_finite_box();
+            let is_alone = findings.has_voids
+                || findings.mixture.exponent != 0
+                || findings.plain_variance * FEWEST_PLAIN
+                    > self.horizon as f64 * (1.0 + findings.variance)
+                    && !may_smooth
+                || self.horizon
+                    < LEAST_FOR_PILOTS.max(BUDGET_FOR_A_PART * findings.mixture.parts() as u64)
+                || problem.is_ln;
+            let trains = findings.variance > WELL_FITTED || self.training.has_grids();
+            methods.retain(|method| !is_alone && (trains || *method != Vegas));
+            methods.push(Peaks);
         }
+        methods
+            .extend(self.rotation.as_ref().filter(|_| problem.method.is_none()).map(|_| Rotated));
+        methods
+    }
+
+    fn may_hunt(&self, problem: &Problem) -> bool {
+        let is_wanted = match problem.method {
+            Some(method) => method == Method::Peaks,
+            None => problem.axes.len() > 1 && self.horizon >= LEAST_FOR_A_HUNT,
+        };
+        is_wanted
+            && problem.axes.len() <= MOST_AXES
+            && !self.explored.contains(&Phase::Hunt)
+            && self.findings.is_none()
+    }
+
+    /// Grids do as well on a region in a box, and cost less.
+    fn prefers_peaks(&self, problem: &Problem) -> bool {
+        self.may_hunt(problem) && !(problem.is_finite_box() && self.training.has_regions())
+    }
+
+    fn may_rotate(&self, problem: &Problem) -> bool {
+        let has_pilots = || problem.is_normal() && self.candidates(problem).len() > 1;
+        problem.method.map_or_else(has_pilots, |method| method == Method::Rotated)
+    }
+
+    pub(super) fn is_exploring(&self) -> bool {
+        matches!(self.phase, Phase::Glance | Phase::Hunt | Phase::Rotate)
+    }
+
+    /// The evaluations that the current hunt may make.
+    pub(super) fn allowance(&self) -> u64 {
+        let left = (self.horizon.min(FARTHEST_HORIZON) / 2).saturating_sub(self.spent - self.begun);
+        let most = if self.phase == Phase::Rotate { self.horizon / ROTATION_PARTS } else { left };
+        left.min(most).min(MOST_SCORES / self.outputs as u64)
+    }
+
+    /// Learns from a hunt that met these `values` of the first output, and moves on.
+    pub(super) fn learn_from_exploring(
+        &mut self,
+        problem: &Problem,
+        budget: u64,
+        values: &[f64],
+        findings: Option<Findings>,
+        rotation: Option<Frame>,
+    ) -> Result<(), Error> {
+        self.spent += values.len() as u64;
+        self.stage_start = self.spent;
+        self.explored.push(self.phase.clone());
+        if self.phase == Phase::Rotate {
+            self.rotation = rotation.map(Arc::new);
+            self.phase = self.after_pilot(problem, budget);
+            return Ok(());
+        }
+        if problem.is_ln {
+            let highest =
+                || values.iter().copied().filter(|value| value.is_finite()).reduce(f64::max);
+            let size = findings.as_ref().map(|own| own.ln_typical).or_else(highest).unwrap_or(0.0);
+            if size.abs() > LARGEST_LN {
+                let rule =
+                    "the highest value found must be within ±10⁸: subtract a constant, or raise n";
+                return Err(Error::invalid("ln_f(x)", size, rule));
+            }
+            self.exponent = (size / std::f64::consts::LN_2) as i32;
+        }
+        self.findings = findings.map(Box::new);
+        self.phase = if self.training.searched.is_empty() {
+            self.after_probe(problem, budget)
+        } else if self.training.channels.is_empty() && self.candidates(problem)[0] == Method::Vegas
+        {
+            self.start_training(problem, budget)
+        } else if self.findings.is_none() {
+            self.after_review(problem, budget)
+        } else {
+            self.training.searched = Vec::new();
+            self.after_pilot(problem, budget)
+        };
+        Ok(())
     }
 
     /// Learns from a finished stage of the set-up, and moves on. A pilot comes with its estimate,
@@ -169,7 +304,9 @@ impl Schedule {
                 self.training.typical = samples.scores.iter().map(|row| mean_size(row)).collect();
                 self.after_pilot(problem, budget)
             }
-            Phase::Survey | Phase::Measure(..) => unreachable!("it is no stage of a set-up"),
+            Phase::Survey | Phase::Glance | Phase::Hunt | Phase::Rotate | Phase::Measure(..) => {
+                unreachable!("it has no samples to learn from")
+            }
             Phase::Pilot(_) => {
                 let (origins, directions) = (self.origins(problem), self.directions(problem));
                 summary.iter().for_each(|summary| self.evidence.see_estimate(summary, &directions));
@@ -181,7 +318,8 @@ impl Schedule {
     }
 
     fn after_probe(&self, problem: &Problem, budget: u64) -> Phase {
-        match self.candidates(problem) {
+        match self.candidates(problem)[..] {
+            _ if problem.method == Some(Method::Peaks) && self.may_hunt(problem) => Phase::Hunt,
             _ if problem.map.is_some() && self.gauge_len() >= SHORTEST_ROUND => Phase::Gauge,
             [Method::Vegas, ..] if problem.map.is_none() && self.round_len(problem).is_some() => {
                 Phase::Search
@@ -196,25 +334,55 @@ impl Schedule {
         let rounds = if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS };
         let to_come = search.len + rounds as u64 * self.round_len(problem).unwrap_or(0);
         if search.len < longest
-            && self.has_room(to_come, SET_UP_PARTS)
+            && self.has_room(to_come)
             && self.training.is_search_thin(axes)
+            && !(problem.is_normal() && self.may_hunt(problem) && self.training.is_search_sparse())
         {
             return Phase::Search;
         }
+        if self.prefers_peaks(problem) && self.training.is_search_sparse() {
+            return Phase::Hunt;
+        }
+        if self.prefers_peaks(problem)
+            && self.training.is_search_uneven()
+            && self.explored.is_empty()
+            && (self.horizon >= LEAST_FOR_TAME_GRIDS || !problem.is_finite_box())
+        {
+            return Phase::Glance;
+        }
+        self.start_training(problem, budget)
+    }
+
+    /// Whether training would take longer than the rest of a cheap run, and gain little.
+    fn is_tame(&self, problem: &Problem) -> bool {
+        problem.method.is_none()
+            && self.horizon < LEAST_FOR_TAME_GRIDS
+            && problem.axes.len() <= MOST_TAME_AXES
+            && self.training.is_even
+    }
+
+    fn start_training(&mut self, problem: &Problem, budget: u64) -> Phase {
+        let (search, axes) = (self.search(problem), adapted_axes(problem.axes.len()));
+        let rounds = if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS };
         let points = &*point_set(problem, &search, None).0;
-        if self.training.learn_from_search(&search, points, axes) {
+        if self.training.learn_from_search(&search, points, axes) && !self.is_tame(problem) {
             return Phase::Train(rounds);
         }
         self.after_grid(problem, budget)
     }
 
-    /// Whether the set-up, with this many more samples, stays within one of `parts` of its horizon.
-    fn has_room(&self, to_come: u64, parts: u64) -> bool {
-        self.spent - self.begun + to_come <= self.horizon / parts
+    /// Whether the set-up, with this many more samples, stays within its share of the horizon.
+    fn has_room(&self, to_come: u64) -> bool {
+        self.spent - self.begun + to_come <= self.horizon / SET_UP_PARTS
     }
 
     fn after_grid(&mut self, problem: &Problem, budget: u64) -> Phase {
         self.training.finish_grid();
+        self.after_review(problem, budget)
+    }
+
+    /// Holds the grids against the search, and goes after what they leave out.
+    fn after_review(&mut self, problem: &Problem, budget: u64) -> Phase {
         let pilots = match self.candidates(problem).len() {
             1 => 0,
             candidates => candidates,
@@ -226,15 +394,13 @@ impl Schedule {
         };
         let to_come =
             ROUNDS as u64 * len + (pilots * PILOT_REPLICATES) as u64 * self.pilot_points();
-        // Plain points are no rival on a few narrow peaks, so finding them all may take half.
-        let has_peaks = self.training.has_narrow_peaks() && problem.method.is_none();
-        let (search, has_room) = (
-            self.search(problem),
-            self.has_room(to_come, if has_peaks { 2 } else { SET_UP_PARTS }),
-        );
+        let (search, has_room) = (self.search(problem), self.has_room(to_come));
         let points = &*point_set(problem, &search, None).0;
         let suspect =
             self.training.review(points, &self.evidence.witnesses, &search.control_variates);
+        if (suspect.is_some() || self.training.is_first_poor()) && self.prefers_peaks(problem) {
+            return Phase::Hunt;
+        }
         if suspect.is_some_and(|place| has_room && self.training.start_grid(place)) {
             return Phase::Train(ROUNDS);
         }
@@ -245,14 +411,18 @@ impl Schedule {
     /// The next pilot, or else the measurement.
     fn after_pilot(&self, problem: &Problem, budget: u64) -> Phase {
         let candidates = self.candidates(problem);
+        if !self.explored.contains(&Phase::Rotate) && self.may_rotate(problem) {
+            return Phase::Rotate;
+        }
         let mut tried = candidates.iter().filter(|&&method| {
-            candidates.len() > 1 && (method != Method::Vegas || self.training.is_safe())
+            candidates.len() > 1
+                && (method != Method::Vegas || self.training.is_safe() && !self.is_tame(problem))
         });
         if let Some(&method) = tried.nth(self.pilots.len()) {
             return Phase::Pilot(method);
         }
-        let method = match candidates {
-            &[only] => only,
+        let method = match candidates[..] {
+            [only] => only,
             _ => choose(&self.pilots, &self.directions(problem)).unwrap_or(Method::Sobol),
         };
         let (available, left) = (budget - self.begun, budget - self.spent);

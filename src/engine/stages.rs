@@ -1,6 +1,7 @@
 //! The stage that each phase of the schedule calls for: its size, its layout and its transforms.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::measurement::{TYPICAL_REPLICATES, floor_power_of_two};
 use super::schedule::{FARTHEST_HORIZON, SET_UP_PARTS};
@@ -10,7 +11,7 @@ use crate::points::{Layout, derive_key};
 use crate::problem::Problem;
 use crate::simd::LANES;
 use crate::stage::{Learned, Stage, adapted_axes};
-use crate::transform::{BINS, Mixture};
+use crate::transform::{BINS, Mixture, Sampler};
 
 /// A training round, and a pilot, each take one part in this many.
 const STAGE_PARTS: u64 = 64;
@@ -18,7 +19,7 @@ const STAGE_PARTS: u64 = 64;
 const SEARCH_PARTS: u64 = 12;
 const THOROUGH_SEARCH: u64 = 4_096;
 /// A stage of the set-up holds its scores in memory: at most 32 MB of them.
-const MOST_SCORES: u64 = 1 << 22;
+pub(super) const MOST_SCORES: u64 = 1 << 22;
 /// The fewest that give a usable error bar, so that each has as many points as can be.
 pub(super) const PILOT_REPLICATES: usize = 8;
 /// A round needs a sample for every other bin to learn anything, and does well with four to a bin.
@@ -34,6 +35,9 @@ const WARP: f64 = 0.1;
 const WARP_IN_ALL: f64 = 0.25;
 /// unless that moves points by less than this many cells, on up to this share of an axis.
 const LEAST_WARP: (f64, f64) = (1.5, 0.006);
+
+/// With this many turns for each part of a mixture, they get near enough to their shares.
+const TURNS_FOR_A_PART: usize = 4;
 
 /// An odd number has a median. A small budget can spare only the first.
 const PROBE: (u64, u64) = (3, 7);
@@ -79,7 +83,11 @@ impl Schedule {
     pub(super) fn control_variates(&self, method: Method) -> Vec<f64> {
         // A grid flattens f itself, which a shift would undo, unless f is nearly constant.
         let constant = |&(median, is_constant): &(f64, bool)| {
-            if method != Method::Vegas || is_constant { median } else { 0.0 }
+            if !matches!(method, Method::Vegas | Method::Peaks) || is_constant {
+                median
+            } else {
+                0.0
+            }
         };
         (0..self.outputs).map(|output| self.probed.get(output).map_or(0.0, constant)).collect()
     }
@@ -87,9 +95,13 @@ impl Schedule {
     /// The current stage, or the current pass of the measurement.
     pub(crate) fn stage(&self, problem: &Problem, budget: u64) -> Stage {
         let key = derive_key(self.key, self.stage_start);
-        let single = |method, len| Stage::single(method, key, len, self.control_variates(method));
+        let single = |method, len| Stage {
+            exponent: self.exponent,
+            ..Stage::single(method, key, len, self.control_variates(method))
+        };
         match &self.phase {
             Phase::Survey => single(Method::Adaptive, 0),
+            Phase::Glance | Phase::Hunt | Phase::Rotate => single(Method::Independent, 0),
             Phase::Probe => single(
                 Method::Independent,
                 if self.horizon > STAGE_PARTS * PROBE.1 { PROBE.1 } else { PROBE.0 },
@@ -115,6 +127,8 @@ impl Schedule {
             &Phase::Pilot(method) => {
                 let mixture = if method == Method::Vegas { self.mixture(problem) } else { None };
                 let cycle = mixture.map_or(0, |mixture| mixture.cycle().len());
+                let peaks = self.findings.as_ref().filter(|_| method == Method::Peaks);
+                let cycle = peaks.map_or(cycle, |own| 2 * own.mixture.parts().next_power_of_two());
                 let points = self.pilot_points().max((LANES * cycle) as u64);
                 let stage = single(method, PILOT_REPLICATES as u64 * points);
                 self.replicated(problem, stage, 0..PILOT_REPLICATES, points)
@@ -143,12 +157,9 @@ impl Schedule {
         let thorough = (self.horizon / SEARCH_PARTS).min(THOROUGH_SEARCH);
         let first = self.held(thorough.max(2 * self.round_len(problem).unwrap_or(0)));
         let len = first.max(self.training.searched_len());
-        Stage::single(
-            Method::Vegas,
-            derive_key(!self.key, self.begun),
-            len,
-            self.control_variates(Method::Vegas),
-        )
+        let (key, constants) =
+            (derive_key(!self.key, self.begun), self.control_variates(Method::Vegas));
+        Stage { exponent: self.exponent, ..Stage::single(Method::Vegas, key, len, constants) }
     }
 
     /// Enough to give the size of a well-mapped integrand to about a tenth.
@@ -172,7 +183,19 @@ impl Schedule {
             .min(WARP_IN_ALL / axes)
             .max((LEAST_WARP.0 / cells).min(LEAST_WARP.1));
         (stage.layout, stage.planned_points) = (Layout { replicates, ..Layout::SINGLE }, points);
-        if stage.method == Method::Vegas { self.mixed(problem, stage) } else { stage }
+        match (stage.method, &self.findings) {
+            (Method::Vegas, _) => return self.mixed(problem, stage),
+            (Method::Peaks, Some(findings)) => {
+                let turns = (TURNS_FOR_A_PART * findings.mixture.parts().next_power_of_two())
+                    .min(points as usize / LANES);
+                let sampler = Sampler::new(&problem.axes, findings.mixture.clone(), turns);
+                stage.layout.cycle = sampler.cycle.clone();
+                stage.learned = Some(Learned::Peaks(Arc::new(sampler)));
+            }
+            (Method::Rotated, _) => stage.learned = self.rotation.clone().map(Learned::Rotation),
+            _ => {}
+        }
+        stage
     }
 
     /// Adds the mixture, if there is one and each of its parts gets a turn.

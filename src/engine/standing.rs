@@ -8,6 +8,8 @@ use crate::accumulate::Tally;
 use crate::points::Layout;
 use crate::report::{Doubt, Segment, Summary};
 use crate::simd::LANES;
+use crate::stage::Learned;
+use crate::transform::Volume;
 use crate::{Error, Status};
 
 /// A stage's own estimate is shown once it has this share of the evaluations before it.
@@ -70,6 +72,9 @@ impl Driver<'_> {
 
     /// This stage's samples so far.
     pub(super) fn segment(&self) -> Result<Option<Segment>, Error> {
+        if self.state.schedule.is_exploring() {
+            return Ok(None);
+        }
         let Some(tally) = self.tally()? else { return Ok(None) };
         let (stage, schedule) = (&self.pipeline.stage, &self.state.schedule);
         let earlier = self.state.passes.as_ref().map_or(0, Tally::count);
@@ -96,6 +101,16 @@ impl Driver<'_> {
                     witnessed: schedule.evidence.unconfirmed(stage, output, sums),
                     remainder: None,
                 };
+                let doubt = |output: usize| match (&schedule.findings, &stage.learned) {
+                    (Some(findings), Some(Learned::Peaks(sampler))) => findings.add_to(
+                        doubt(output),
+                        sampler,
+                        stage.unit(),
+                        output,
+                        sums.count as f64,
+                    ),
+                    _ => doubt(output),
+                };
                 (0..stage.outputs()).map(doubt).collect()
             }
             _ => Vec::new(),
@@ -105,7 +120,10 @@ impl Driver<'_> {
         Ok(Some(Segment {
             method: stage.method,
             design: stage.key,
-            scale: self.problem.volume,
+            scale: Volume {
+                exponent: self.problem.volume.exponent + stage.unit(),
+                ..self.problem.volume
+            },
             offsets,
             counts,
             tally,
@@ -121,6 +139,9 @@ impl Driver<'_> {
     /// The estimate from all that counts, held against all that does not.
     pub(super) fn summary(&self) -> Result<Summary, Error> {
         let bounds = &self.state.schedule.evidence.bounds;
+        if self.problem.is_ln {
+            return Summary::of_logarithm(self.problem, self.segments()?);
+        }
         if self.sealed.is_empty() {
             return Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), bounds);
         }
@@ -141,7 +162,7 @@ impl Driver<'_> {
             (_, Some((survey, line))) if is_young || self.state.schedule.phase == Phase::Survey => {
                 Summary::of_a_survey(survey.totals(line))
             }
-            (Some(earlier), _) if is_young => earlier.clone(),
+            (Some(earlier), _) if is_young || self.state.schedule.is_exploring() => earlier.clone(),
             _ => self.summary()?,
         };
         Ok(summary.ended(self.evaluations(), Status::Unfinished))

@@ -75,6 +75,31 @@ impl<F, D: Domain> Integral<F, D> {
         Self::automatic(f, bounds)
     }
 
+    /// The logarithm of the integral of exp(`ln_f`), for an integrand that floats cannot hold, such
+    /// as a likelihood. `ln_f` may be −∞. Tolerances apply to the logarithm, so use `abs_tol`.
+    ///
+    /// # Errors
+    /// Each side's bounds must rise, and there may be up to 1,023 dimensions. A run needs at least
+    /// 100 evaluations.
+    ///
+    /// ```
+    /// use mcquad::{Estimator, Integral};
+    ///
+    /// let ln_f = |[x, y]: [f64; 2]| -9000.0 - ((x - 500.0).powi(2) + (y - x).powi(2)) / 2.0;
+    /// let plane = [(f64::NEG_INFINITY, f64::INFINITY); 2];
+    /// let evidence = Integral::ln(ln_f, plane)?.estimate(20_000, &mut rand::rng())?;
+    /// assert!((evidence.value() - (std::f64::consts::TAU.ln() - 9000.0)).abs() < 0.01);
+    /// # Ok::<(), mcquad::Error>(())
+    /// ```
+    pub fn ln(ln_f: F, bounds: D) -> Result<Self, Error>
+    where
+        D: DomainOf<F>,
+    {
+        let mut integrand = Integrand::new(ln_f, bounds)?;
+        integrand.problem.take_logarithm()?;
+        Ok(Self(integrand))
+    }
+
     /// Names the method, in place of the automatic choice or a map. A run gives an error for
     /// [`Method::Adaptive`] in more than one dimension.
     #[must_use]

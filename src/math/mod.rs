@@ -21,6 +21,7 @@
 
 mod exp;
 mod lanes;
+pub(crate) mod linear;
 mod ln;
 mod trig;
 

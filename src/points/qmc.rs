@@ -104,6 +104,11 @@ impl Qmc {
         let padding = Independent::padding(layout.pass_key(randomness.key), axes);
         Self { sequence, layout, bits, words, warps, padding }
     }
+
+    /// Leaves all but the first so many axes unwarped.
+    pub(crate) fn warp_only(&mut self, axes: usize) {
+        self.warps.iter_mut().skip(axes * self.layout.width()).for_each(|warp| *warp = [0.0; 2]);
+    }
 }
 
 impl PointSet for Qmc {

@@ -6,6 +6,7 @@ mod estimate;
 mod estimates;
 mod extremes;
 mod interval;
+mod logarithm;
 mod scatter;
 mod segment;
 mod student;

@@ -6,7 +6,8 @@ use crate::{Error, Method};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Identity {
-    /// "box", "f32 interval", "normals", or "draws" for an estimator that makes its own.
+    /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals", or
+    /// "draws" for an estimator that makes its own.
     pub domain: String,
     pub bounds: Vec<(f64, f64)>,
     /// A [`Method`]'s name, "automatic", "given map" or "darts".
@@ -17,19 +18,23 @@ pub(super) struct Identity {
 }
 
 /// Stored checkpoints hold these names.
-pub(super) const METHOD_NAMES: [(Method, &str); 6] = [
+pub(super) const METHOD_NAMES: [(Method, &str); 8] = [
     (Method::Independent, "independent"),
     (Method::Sobol, "sobol"),
     (Method::Lattice, "lattice"),
     (Method::SmoothedLattice, "smoothed lattice"),
     (Method::Vegas, "vegas"),
     (Method::Adaptive, "adaptive"),
+    (Method::Peaks, "peaks"),
+    (Method::Rotated, "rotated"),
 ];
 
 impl Identity {
     pub(super) fn of(problem: &Problem, outputs: usize) -> Self {
         let domain = match problem.axes.first() {
             None => "draws",
+            Some(axis) if axis.is_normal() && problem.is_ln => "logarithm over normals",
+            Some(_) if problem.is_ln => "logarithm over a box",
             Some(axis) if axis.is_normal() => "normals",
             Some(_) if problem.epsilon > f64::EPSILON => "f32 interval",
             Some(_) => "box",

@@ -8,8 +8,8 @@ use crate::problem::Problem;
 use crate::report::Segment;
 use crate::simd::are_finite;
 
-/// No product of 100,000 floats has a larger exponent.
-const LARGEST_EXPONENT: u32 = 1 << 27;
+/// No product of 100,000 floats has a larger exponent, even times the largest logarithmic integrand.
+const LARGEST_EXPONENT: u32 = (1 << 30) - (1 << 20);
 /// The relative rounding error that is forgiven in a sum.
 const SLACK: f64 = 1e-9;
 

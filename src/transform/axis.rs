@@ -8,7 +8,7 @@ use crate::points::Spread;
 use crate::simd::*;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Kind {
+pub(super) enum Kind {
     Finite {
         a: f64,
         b: f64,
@@ -28,9 +28,9 @@ enum Kind {
 pub(crate) struct Axis {
     /// As the caller gave them.
     pub bounds: (f64, f64),
-    kind: Kind,
+    pub(super) kind: Kind,
     /// The lowest and highest points at which the integrand may be called.
-    inner: (f64, f64),
+    pub(super) inner: (f64, f64),
 }
 
 /// How far out a half-line is sampled, in units of its reach: just short of where the least gap

@@ -3,20 +3,34 @@
 //! Each multiplies the samples' weights by its Jacobian, so that the mean score is unchanged.
 
 mod axis;
+mod cloud;
+mod frame;
 mod line;
 mod mixture;
 mod normal;
+mod open;
+mod peak;
+mod peaks;
 mod piecewise;
+mod profile;
+mod rotation;
 mod sides;
 mod span;
 mod vegas;
 mod volume;
 
 pub(crate) use axis::Axis;
+pub(crate) use cloud::Cloud;
+pub(crate) use frame::{Frame, Step};
 pub(crate) use line::Line;
 pub use mixture::VegasMap;
 pub(crate) use mixture::{Defended, Mixture};
+pub(crate) use open::{Closing, LN_ROOT_TAU};
+pub(crate) use peak::{LAWS, Law, Peak};
+pub(crate) use peaks::{Bulk, Mixed, Peaks, Sampler, add_in_logs};
 pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals};
+pub(crate) use profile::{KNOTS, Profile};
+pub(crate) use rotation::Rotation;
 pub(crate) use sides::{Sides, smoothed, smoothing_slope_at};
 pub(crate) use span::{Span, by_kind};
 pub(crate) use vegas::{BINS, Edges, Grid, widths};
@@ -31,6 +45,11 @@ pub(crate) trait Transform: Send + Sync {
     /// The rows of the batch's notes that it needs.
     fn notes(&self) -> usize {
         0
+    }
+
+    /// Whether a value that is not finite, at this used sample of the batch, may count as zero.
+    fn excuses(&self, _: &Batch, _sample: usize) -> bool {
+        false
     }
 
     /// Finishes the scores, for a transform whose weights depend on the integrand's values.

@@ -1,6 +1,9 @@
 //! An integrand with its domain and its true value.
 
 use mcquad::{Error, Estimate, Integral, Method, Normals, Run};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use rand_pcg::Pcg64;
 
 pub type Function = Box<dyn Fn(&[f64]) -> f64 + Send + Sync>;
 
@@ -9,6 +12,9 @@ pub enum Space {
     Line,
     Cube(usize),
     Normals(usize),
+    Sides(Vec<(f64, f64)>),
+    /// The same, for a function and a true value that are logarithms.
+    Logarithm(Vec<(f64, f64)>),
 }
 
 pub struct Integrand {
@@ -43,11 +49,32 @@ impl Integrand {
             Space::Cube(axes) => {
                 run.estimate(&with_method(Integral::over(f, vec![(0.0, 1.0); axes])?, method))
             }
+            Space::Sides(ref sides) => {
+                run.estimate(&with_method(Integral::over(f, sides)?, method))
+            }
+            Space::Logarithm(ref sides) => {
+                run.estimate(&with_method(Integral::ln(f, sides)?, method))
+            }
             Space::Normals(axes) => {
                 run.estimate(&with_method(Integral::over(f, Normals(axes))?, method))
             }
         }
     }
+}
+
+pub const WHOLE_LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+pub const HALF_LINE: (f64, f64) = (0.0, f64::INFINITY);
+
+/// A number whose logarithm is uniform.
+pub fn log_uniform(rng: &mut Pcg64, low: f64, high: f64) -> f64 {
+    rng.random_range(low.ln()..high.ln()).exp()
+}
+
+/// A random unit vector.
+pub fn direction(axes: usize, rng: &mut Pcg64) -> Vec<f64> {
+    let vector: Vec<f64> = (0..axes).map(|_| rng.sample(StandardNormal)).collect();
+    let length = dot(&vector, &vector).sqrt();
+    vector.iter().map(|part| part / length).collect()
 }
 
 pub fn step(holds: bool) -> f64 {

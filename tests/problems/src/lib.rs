@@ -18,6 +18,7 @@ pub mod workloads;
 
 pub use bounds::{Bounds, Rigour};
 pub use chance::{assert_covers, largest_rmse_ratio, most_expected};
+pub use exact::irwin_hall;
 pub use problem::{Problem, Verdict};
 pub use score::{Score, Trial};
 pub use suite::{DIMENSIONS, Family};
@@ -27,9 +28,15 @@ use mcquad::Method;
 use rand::SeedableRng;
 use rand_pcg::Pcg64;
 
-/// Those that work in any dimension.
-pub const METHODS: [Method; 5] =
-    [Method::Independent, Method::Sobol, Method::Lattice, Method::SmoothedLattice, Method::Vegas];
+/// Those that work on any domain of up to a thousand dimensions.
+pub const METHODS: [Method; 6] = [
+    Method::Independent,
+    Method::Sobol,
+    Method::Lattice,
+    Method::SmoothedLattice,
+    Method::Vegas,
+    Method::Peaks,
+];
 
 /// A named generator, whose stream does not change between versions of rand.
 pub fn rng(seed: u64) -> Pcg64 {

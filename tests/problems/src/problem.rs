@@ -44,6 +44,19 @@ impl Problem {
         })
     }
 
+    /// An integral that must be usable at `n` evaluations with this RMSE, and honest at a tenth of them.
+    pub(crate) fn with_a_tenth(
+        name: &str,
+        (n, rmse): (u64, f64),
+        quick_seeds: u64,
+        draw: impl Fn(&mut Pcg64) -> Integrand + Clone + Sync + 'static,
+    ) -> [Self; 2] {
+        [(n, Bounds::usable().rmse(rmse)), (n / 10, Bounds::honest())].map(|(n, bounds)| {
+            Self::integral(format!("{name}/n={n}"), Run::new(n), bounds, draw.clone())
+                .quick(quick_seeds)
+        })
+    }
+
     /// An estimator that has no choice of method.
     pub(crate) fn estimator(
         name: impl Into<String>,

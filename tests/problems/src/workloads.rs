@@ -92,3 +92,18 @@ macro_rules! transcendental {
 
 transcendental!(with_std, f64);
 transcendental!(with_math, math);
+
+/// Numbers of dates, each with the price of [`asian_call`] to about 2e-5. The prices come from Sobol
+/// points on the principal components, with the first integrated exactly.
+pub const ASIAN_CALLS: [(usize, f64); 2] = [(64, 5.83686), (256, 5.78153)];
+
+/// An at-the-money call on the mean price over a year, at 5% interest and 20% volatility.
+pub fn asian_call(z: &[f64]) -> f64 {
+    let dates = z.len() as f64;
+    let (drift, step) = (0.03 / dates, 0.2 / dates.sqrt());
+    let (_, sum) = z.iter().fold((0.0, 0.0), |(last, sum): (f64, f64), z| {
+        let ln_price = last + drift + step * z;
+        (ln_price, sum + ln_price.exp())
+    });
+    (-0.05f64).exp() * (100.0 * sum / dates - 100.0).max(0.0)
+}

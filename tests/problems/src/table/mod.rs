@@ -4,14 +4,18 @@
 //! can settle: plain points touch its features in nearly all runs, or it is no harder than the
 //! fixed problem beside it.
 
+mod axes;
 mod bumps;
 mod certain;
 mod discs;
 mod formulas;
 mod line;
 mod means;
+mod paths;
 mod peaks;
+mod posteriors;
 mod rare;
+mod shapes;
 mod singular;
 mod spike;
 mod steps;
@@ -28,6 +32,10 @@ pub fn problems() -> Vec<Problem> {
         discs::problems,
         bumps::problems,
         peaks::problems,
+        posteriors::problems,
+        shapes::problems,
+        paths::problems,
+        axes::problems,
         singular::problems,
         spike::problems,
         tails::problems,

@@ -11,7 +11,7 @@ use crate::integrand::{Integrand, Space, squared_distance, with_method};
 use crate::{Bounds, Problem, Trial};
 
 /// Each peak is a weight, a centre and a width.
-fn mixture(peaks: [(f64, Vec<f64>, f64); 2]) -> Integrand {
+fn mixture<const N: usize>(peaks: [(f64, Vec<f64>, f64); N]) -> Integrand {
     let axes = peaks[0].1.len();
     let mass = |(weight, centre, width): &(f64, Vec<f64>, f64)| {
         weight * centre.iter().map(|&centre| normal_mass(centre, *width)).product::<f64>()
@@ -43,6 +43,69 @@ fn draw(axes: usize, rng: &mut Pcg64) -> Integrand {
     let width = [0.015, 0.02, 0.03, 0.035, 0.04][axes - 2] * rng.random_range(1.0..1.5);
     let weight = rng.random_range(0.3..0.7);
     mixture([(1.0 - weight, wide, 0.1), (weight, narrow, width)])
+}
+
+const DIAGONAL: [f64; 3] = [0.23, 0.39, 0.74];
+
+/// Three centres, each near its place on one of the cube's diagonals.
+fn near_a_diagonal(axes: usize, rng: &mut Pcg64) -> [Vec<f64>; 3] {
+    let flips = Vec::from_iter((0..axes).map(|_| rng.random::<bool>()));
+    DIAGONAL.map(|place| {
+        let side =
+            |&flips: &bool| rng.random_range(-0.05..0.05) + if flips { 1.0 - place } else { place };
+        flips.iter().map(side).collect()
+    })
+}
+
+/// The sum of exp(−rate × distance), which is a mixture of normal peaks over their widths.
+fn cusps(centres: [Vec<f64>; 3], rate: f64) -> Integrand {
+    let axes = centres[0].len();
+    let term = |step: i32| {
+        let width = (f64::from(step) / 16.0).exp() / rate;
+        let mass = |centre: &Vec<f64>| -> f64 {
+            centre.iter().map(|&centre| TAU.sqrt() * width * normal_mass(centre, width)).product()
+        };
+        let density = (2.0 / PI).sqrt() * rate * width * (-(rate * width).powi(2) / 2.0).exp();
+        density * centres.iter().map(mass).sum::<f64>() / 16.0
+    };
+    Integrand::new(Space::Cube(axes), (-200..64).map(term).sum(), move |x| {
+        centres.iter().map(|centre| (-rate * squared_distance(centre, x).sqrt()).exp()).sum()
+    })
+}
+
+fn several() -> Vec<Problem> {
+    let (mut problems, target) = (Vec::new(), (1 << 18, 1e-3));
+    for axes in [4, 10] {
+        problems.extend(Problem::with_a_tenth(
+            &format!("peaks/three/{axes}d"),
+            target,
+            8,
+            move |_| mixture(DIAGONAL.map(|place| (1.0, vec![place; axes], 0.03))),
+        ));
+    }
+    problems.extend(Problem::with_a_tenth("peaks/three/family", target, 16, |rng| {
+        let centres = near_a_diagonal(rng.random_range(4..=10), rng);
+        mixture(
+            centres
+                .map(|centre| (rng.random_range(0.2..1.0), centre, rng.random_range(0.02..0.04))),
+        )
+    }));
+    problems.extend(Problem::with_a_tenth("peaks/unequal/family", target, 16, |rng| {
+        draw(rng.random_range(2..=6), rng)
+    }));
+    for axes in [4, 8] {
+        let target = (1_000_000, 3e-3);
+        problems.extend(Problem::with_a_tenth(
+            &format!("peaks/cusps/{axes}d"),
+            target,
+            4,
+            move |_| cusps(DIAGONAL.map(|place| vec![place; axes]), 50.0),
+        ));
+    }
+    problems.extend(Problem::with_a_tenth("peaks/cusps/family", (1_000_000, 3e-3), 4, |rng| {
+        cusps(near_a_diagonal(rng.random_range(4..=8), rng), rng.random_range(40.0..80.0))
+    }));
+    problems
 }
 
 fn bump(x: &[f64], centre: f64) -> f64 {
@@ -102,11 +165,14 @@ pub fn problems() -> Vec<Problem> {
             problems.push(Problem::integral(name + "/rel_tol", until(), bounds, draw).quick(20));
         }
     }
+    problems.extend(several());
     problems
 }
 
 #[test]
 fn the_true_values_are_right() {
+    // Far from the sides, each cusp in four dimensions holds 12π² / rate⁴.
+    super::assert_exact(cusps([(); 3].map(|()| vec![0.5; 4]), 100.0), 36e-8 * PI * PI);
     super::assert_exact(on_diagonal(6, 0.04), 9.95963948013134e-1);
     super::assert_exact(on_diagonal(4, 0.03), 9.97305665690303e-1);
 }

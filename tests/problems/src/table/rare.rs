@@ -2,19 +2,15 @@
 
 use mcquad::Run;
 use rand::RngExt;
-use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
 use crate::exact::{normal_excess, normal_tail};
-use crate::integrand::{Integrand, Space, dot, step};
+use crate::integrand::{Integrand, Space, direction, dot, step};
 use crate::{Bounds, Problem};
 
 /// A random unit vector in 2 to 6 dimensions.
 pub(super) fn slant(rng: &mut Pcg64) -> Vec<f64> {
-    let vector: Vec<f64> =
-        (0..rng.random_range(2..=6)).map(|_| rng.sample(StandardNormal)).collect();
-    let length = dot(&vector, &vector).sqrt();
-    vector.iter().map(|part| part / length).collect()
+    direction(rng.random_range(2..=6), rng)
 }
 
 fn both_tails(slant: Vec<f64>, [below, above]: [f64; 2]) -> Integrand {
@@ -56,12 +52,62 @@ fn draw_causes(rng: &mut Pcg64) -> Integrand {
     any_cause((0..rng.random_range(2..=6)).map(|_| limit(rng)).collect())
 }
 
+/// Each cause is a plane at a slant of its own, at right angles to the others, so they are independent.
+fn slanted_causes(axes: usize, limits: Vec<f64>, rng: &mut Pcg64) -> Integrand {
+    let (mirror, causes) = (direction(axes, rng), any_cause(limits.clone()));
+    Integrand::new(Space::Normals(axes), causes.exact, move |z| {
+        let along = 2.0 * dot(&mirror, z);
+        step(limits.iter().zip(z).zip(&mirror).any(|((limit, z), part)| z - along * part > *limit))
+    })
+}
+
+/// Events that no plain point meets.
+fn far_out() -> Vec<Problem> {
+    type Draw = fn(&mut Pcg64) -> Integrand;
+    fn slant(rng: &mut Pcg64) -> Vec<f64> {
+        direction(rng.random_range(10..=50), rng)
+    }
+    // From 3e-7 down to 2e-8.
+    fn limit(rng: &mut Pcg64) -> f64 {
+        rng.random_range(5.0..5.5)
+    }
+    let draws: [(&str, Draw); 6] = [
+        ("plane", |rng| both_tails(slant(rng), [f64::INFINITY, limit(rng)])),
+        ("both-tails", |rng| both_tails(slant(rng), [limit(rng), limit(rng)])),
+        ("any", |rng| {
+            let limits = (0..rng.random_range(2..=6)).map(|_| limit(rng)).collect();
+            slanted_causes(rng.random_range(10..=50), limits, rng)
+        }),
+        ("payoff", |rng| two_sided_payoff(slant(rng), [30.0, limit(rng)])),
+        ("call", |rng| {
+            let (slant, limit, volatility) = (slant(rng), limit(rng), rng.random_range(0.1..0.5));
+            let strike = f64::exp(volatility * limit);
+            let forward = f64::exp(volatility * volatility / 2.0);
+            let exact = forward * normal_tail(limit - volatility) - strike * normal_tail(limit);
+            Integrand::new(Space::Normals(slant.len()), exact, move |z| {
+                ((volatility * dot(&slant, z)).exp() - strike).max(0.0)
+            })
+        }),
+        ("all-of-2", |rng| {
+            let limits = [(); 2].map(|()| rng.random_range(3.0..4.0));
+            let exact = normal_tail(limits[0]) * normal_tail(limits[1]);
+            Integrand::new(Space::Normals(rng.random_range(10..=20)), exact, move |z| {
+                step(z[0] > limits[0] && z[1] > limits[1])
+            })
+        }),
+    ];
+    let rows = |(name, draw)| {
+        Problem::with_a_tenth(&format!("rare/far/{name}"), (100_000, 2e-2), 12, draw)
+    };
+    draws.into_iter().flat_map(rows).collect()
+}
+
 pub fn problems() -> Vec<Problem> {
     let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest().converging());
     let n = || Run::new(100_000);
     // Independent points would meet each tolerance in under a quarter of this budget.
     let until = |tolerance| Run::new(10_000_000).rel_tol(tolerance);
-    vec![
+    let near = vec![
         Problem::integral("rare/both-tails", n(), fixed, |_| both_tails(vec![0.5; 4], [3.5; 2])),
         Problem::integral("rare/payoff", Run::new(1_000_000), fixed, |_| {
             two_sided_payoff(vec![3f64.sqrt().recip(); 3], [4.0; 2])
@@ -82,7 +128,8 @@ pub fn problems() -> Vec<Problem> {
         Problem::integral("rare/family/payoff/rel_tol", until(0.1), stopping, draw_payoff)
             .quick(40),
         Problem::integral("rare/family/any/rel_tol", until(0.1), stopping, draw_causes).quick(40),
-    ]
+    ];
+    near.into_iter().chain(far_out()).collect()
 }
 
 #[test]

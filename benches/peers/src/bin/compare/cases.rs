@@ -1,7 +1,6 @@
 //! Seven integrands, each against every peer.
 
 use std::f64::consts::PI;
-use std::process::Command;
 
 use mchep::integrand::{Integrand, SimdIntegrand};
 use mchep::vegas::Vegas;
@@ -10,7 +9,7 @@ use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use wide::{CmpLt, f64x4};
 
-use crate::{Answer, Figures, gsl};
+use crate::{Answer, Figures, gsl, python};
 
 const N: u64 = 1 << 20;
 const SEEDS: u64 = 30;
@@ -47,31 +46,6 @@ fn hand_loop<const D: usize>(f: impl Fn([f64; D]) -> f64, (a, b): (f64, f64), se
     Answer::normal(volume * sum / n, volume * (squares - sum * sum / n).sqrt() / n, N)
 }
 
-/// `peers.py` prints a line a seed: value, half-width, evaluations and seconds.
-fn python(peer: &str, case: &str, exact: f64) -> Figures {
-    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/peers.py");
-    let output = Command::new("python3")
-        .args([script, peer, case, &N.to_string(), &SEEDS.to_string()])
-        .output()
-        .unwrap();
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let mut figures = Figures::default();
-    for line in String::from_utf8(output.stdout).unwrap().lines() {
-        let row: Vec<f64> = line.split(' ').map(|number| number.parse().unwrap()).collect();
-        figures.add(
-            &Answer {
-                value: row[0],
-                half_width: row[1],
-                evaluations: row[2] as u64,
-                has_caveat: false,
-            },
-            exact,
-            row[3],
-        );
-    }
-    figures
-}
-
 fn compare<const D: usize>(
     case: &str,
     side: (f64, f64),
@@ -103,7 +77,8 @@ fn compare<const D: usize>(
         }
     }
     let native = peers.iter().map(|(name, _)| *name).zip(figures);
-    let scripted = ["SciPy", "vegas", "QMCPy"].map(|peer| (peer, python(peer, case, exact)));
+    let scripted =
+        ["SciPy", "vegas", "QMCPy"].map(|peer| (peer, python::run(peer, case, exact, N, SEEDS)));
     for (name, theirs) in native.chain(scripted) {
         println!("{case} {name:10} {theirs} | {}", figures[0].against(&theirs));
     }

@@ -1,8 +1,10 @@
-//! Compares mcquad with its peers, on one thread: `compare [cases | suite | line]`.
+//! Compares mcquad with its peers, on one thread: `compare [cases | suite | line | mass]`.
 
 mod cases;
 mod gsl;
 mod line;
+mod mass;
+mod python;
 
 use std::fmt;
 use std::time::Instant;
@@ -127,7 +129,12 @@ fn main() {
     // mchep would otherwise use every core.
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global().unwrap();
     let wanted = std::env::args().nth(1);
-    for (name, run) in [("cases", cases::run as fn()), ("suite", run_suite), ("line", line::run)] {
+    for (name, run) in [
+        ("cases", cases::run as fn()),
+        ("suite", run_suite),
+        ("line", line::run),
+        ("mass", mass::run),
+    ] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             run();
         }

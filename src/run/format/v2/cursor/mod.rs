@@ -9,10 +9,11 @@ use super::{encoded, layout};
 use crate::Method;
 use crate::accumulate::{Hits, Moments, Pairwise, Sums, Tail, Tally};
 use crate::adapt::isolated::Isolated;
+use crate::adapt::peaks::Findings;
 use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
 use crate::engine::{Accumulation, Measurement, Phase, Schedule, State, Stopping, Takeover};
 use crate::run::checkpoint::Cursor;
-use crate::transform::Grid;
+use crate::transform::{Bulk, Frame, Grid, Peak, Peaks, Profile, Step};
 
 /// Raise this in any release that changes the bits that a seed gives, or a type below.
 pub(super) const REVISION: u64 = 2;
@@ -65,9 +66,9 @@ by_fields! {
     State { schedule, passes, accumulation, stopping, takeover }
     Takeover { segments, repeated, stopped_early, end }
     Stopping { next_check, doubted_at }
-    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence, survey }
+    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence, survey, explored, findings, rotation, exponent }
     Measurement { replicates, planned_points, pass, first_point }
-    Training { searched, typical, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, isolated, largest }
+    Training { searched, typical, effective, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, is_even, isolated, largest }
     Isolated { place, height, volume }
     Evidence { witnesses, bounds }
     Witness { output, place, value, slack, mass }
@@ -77,6 +78,12 @@ by_fields! {
     Sums { count, outputs, products }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
+    Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, is_unfinished }
+    Peaks { peaks, plain_share, bulks, exponent }
+    Peak { frame, radius, axes, shares }
+    Bulk { frame, extents, is_unbounded, ln_mass }
+    Frame { centre, steps }
+    Profile { knots, lines, inverses }
 }
 
 /// For enums, and for structs with a field that needs help. A mirror that differs from its type is
@@ -101,6 +108,7 @@ macro_rules! by_mirror {
 mod survey;
 
 by_mirror!(Tally: TallyMirror, Phase: PhaseMirror, Pilot: PilotMirror, Channel: ChannelMirror);
+by_mirror!(Step: StepMirror);
 
 #[derive(Serialize, Deserialize)]
 #[serde(remote = "Tally")]
@@ -119,6 +127,8 @@ enum MethodMirror {
     SmoothedLattice,
     Vegas,
     Adaptive,
+    Peaks,
+    Rotated,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -127,6 +137,9 @@ enum PhaseMirror {
     Survey,
     Probe,
     Search,
+    Glance,
+    Hunt,
+    Rotate,
     Train(usize),
     Gauge,
     Pilot(#[serde(with = "MethodMirror")] Method),
@@ -148,6 +161,13 @@ struct ChannelMirror {
     grid: Arc<Grid>,
     origin: Vec<f64>,
     masses: Vec<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Step")]
+enum StepMirror {
+    Scale(Vec<f64>),
+    Stretch(Vec<f64>, f64),
 }
 
 /// The rest of a grid follows from its edges.

@@ -1,0 +1,49 @@
+//! What a hunt leaves to the rest of the run.
+
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+
+use crate::math::exp;
+use crate::report::Doubt;
+use crate::transform::{Peaks, Sampler};
+
+/// Plain points stand in for peaks that were not fitted if they have this many hits.
+const HITS: f64 = 20.0;
+/// Plain points that meet a peak less than once in a run may miss it in every replicate. The error
+/// bar allows for this many samples of it.
+const UNSEEN_SAMPLES: f64 = 1.5;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Findings {
+    pub mixture: Arc<Peaks>,
+    /// The relative variance of the mixture's scores, and that of plain points.
+    pub variance: f64,
+    pub plain_variance: f64,
+    /// For each output, the logarithm of its mean size.
+    pub ln_masses: Vec<f64>,
+    /// The logarithm of a typical value where the integrand has its mass.
+    pub ln_typical: f64,
+    /// Whether some value was not finite, which only the mixture can excuse.
+    pub has_voids: bool,
+    /// Whether it left a seed that belongs to none of its peaks.
+    pub is_unfinished: bool,
+}
+
+impl Findings {
+    /// Adds what `count` samples of the mixture cannot show, in units of 2^`unit`.
+    pub(crate) fn add_to(
+        &self,
+        doubt: Doubt,
+        sampler: &Sampler,
+        unit: i32,
+        output: usize,
+        count: f64,
+    ) -> Doubt {
+        let mass = exp(self.ln_masses[output] - f64::from(unit) * LN_2);
+        let unseen = doubt.unseen + mass * (UNSEEN_SAMPLES / count + sampler.unsampled());
+        let has_more = self.is_unfinished
+            && self.plain_variance * HITS > count * sampler.plain_share()
+            || self.mixture.bulks.iter().any(|bulk| bulk.is_unbounded);
+        Doubt { unseen, witnessed: doubt.witnessed + if has_more { mass } else { 0.0 }, ..doubt }
+    }
+}

@@ -1,0 +1,204 @@
+//! The hunt for peaks, which is the set-up of [`Method::Peaks`](crate::Method::Peaks).
+//!
+//! It climbs from the best point of a search, and fits the summit. A point that a valley parts from
+//! every summit so far starts another climb. Rounds of sampling then correct the fits.
+
+mod climb;
+mod cover;
+mod curvature;
+mod discovery;
+mod findings;
+mod moments;
+mod rounds;
+mod scan;
+mod seeds;
+mod tables;
+mod wall;
+
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+
+pub(crate) use findings::Findings;
+pub(crate) use seeds::Searched;
+
+use self::climb::Summit;
+use self::rounds::Round;
+use super::terrain::{Halt, NOTHING, Sounded, Terrain};
+use crate::math::exp;
+use crate::transform::{Axis, Cloud, Frame, Peak, Peaks};
+
+/// One axis of the Sobol sequence is kept for a radius.
+pub(crate) const MOST_AXES: usize = 1_023;
+/// Every sample needs the density of every peak.
+const MOST_PEAKS: usize = 32;
+/// A summit whose height and width give it e^−this of another's mass is of no account.
+const NEGLIGIBLE: f64 = 21.0;
+/// A round takes one part in this many of the budget, within the bounds that follow.
+const ROUND_PARTS: u64 = 32;
+const ROUND_LEN: (u64, u64) = (256, 2_048);
+/// Past that, it grows until it has this many samples for each axis of each peak.
+const SAMPLES_FOR_AN_AXIS: u64 = 64;
+const MOST_ROUNDS: usize = 10;
+/// The rounds end once the peaks that got a new fit hold less than this share of the integral.
+const SETTLED: f64 = 0.02;
+/// The least share of plain points on a finite box, where they alone can meet a feature that the
+/// search did not; over normal variables; and on an infinite side, where they are mostly lost.
+const LEAST_PLAIN: [f64; 3] = [0.25, 0.125, 0.06];
+/// The same if there are regions, which show no flanks, or more peaks than were fitted.
+const HALF_PLAIN: f64 = 0.5;
+/// Plain points resolve a peak if the budget has this many of them for each that counts.
+pub(crate) const FEWEST_PLAIN: f64 = 300.0;
+/// Weights within e^±this need no unit.
+const ORDINARY_LN_WEIGHT: f64 = 300.0;
+
+struct Hunt<'t, 'a> {
+    terrain: &'t mut Terrain<'a>,
+    /// The budget for which it is sized.
+    horizon: u64,
+    is_glance: bool,
+    summits: Vec<Summit>,
+    mixture: Peaks,
+    /// The highest seeds and the steps of each climb, which the mixture must come to explain.
+    evidence: Vec<Sounded>,
+    /// How many of the peaks have had their ridges followed.
+    followed: usize,
+    is_unfinished: bool,
+}
+
+/// Hunts as suits a run of `horizon` evaluations. It gives none if it finds nothing to fit, or if
+/// it `is_glance` and finds only what plain points would.
+pub(crate) fn hunt(
+    terrain: &mut Terrain,
+    horizon: u64,
+    searched: Option<Searched>,
+    is_glance: bool,
+) -> Result<Option<Findings>, Halt> {
+    let (summits, mixture, evidence) = Default::default();
+    let mut hunt = Hunt {
+        terrain,
+        horizon,
+        is_glance,
+        summits,
+        mixture,
+        evidence,
+        followed: 0,
+        is_unfinished: false,
+    };
+    let reserve = (2 * hunt.round_len() as u64).min(hunt.terrain.left / 4);
+    hunt.keeping(reserve, |hunt| hunt.discover(searched))?;
+    if hunt.summits.is_empty() || hunt.is_ordinary() {
+        return Ok(None);
+    }
+    hunt.keeping(reserve, Hunt::scan)?;
+    if hunt.curved_walls() > 0 {
+        hunt.keeping(reserve, Hunt::surround)?;
+    }
+    hunt.refine()
+}
+
+impl Hunt<'_, '_> {
+    /// Does as much of some work as leaves a `reserve` of evaluations.
+    fn keeping(
+        &mut self,
+        reserve: u64,
+        work: impl FnOnce(&mut Self) -> Result<(), Halt>,
+    ) -> Result<(), Halt> {
+        let reserve = reserve.min(self.terrain.left);
+        self.terrain.left -= reserve;
+        let outcome = work(self);
+        self.terrain.left += reserve;
+        outcome.or_else(|halt| if let Halt::Spent = halt { Ok(()) } else { Err(halt) })
+    }
+
+    /// Whether it is a glance that has seen just one summit, which plain points resolve.
+    fn is_ordinary(&self) -> bool {
+        let [summit] = &self.summits[..] else { return false };
+        let mut centre = Cloud::of_points(self.terrain.axes(), &[&summit.frame.centre]);
+        // The share of plain points that a normal peak of its widths is worth.
+        let ln_share = summit.ln_mass() - summit.height
+            + centre.close(self.terrain.sides).ln_plain[0]
+            + centre.axes as f64 * LN_2 / 2.0;
+        let is_resolved = !self.terrain.sides.iter().any(Axis::is_infinite)
+            || exp(ln_share) * self.horizon as f64 > FEWEST_PLAIN;
+        self.is_glance && is_resolved && !self.terrain.has_voids
+    }
+
+    /// Gives each new summit its peak.
+    fn scan(&mut self) -> Result<(), Halt> {
+        for summit in &self.summits[self.mixture.bulks.len()..] {
+            let (peak, bulk) = summit.scanned(self.terrain)?;
+            self.mixture.peaks.push(peak);
+            self.mixture.bulks.push(bulk);
+        }
+        Ok(())
+    }
+
+    /// Adds a round peak at the origin, for an event that lies all around it.
+    fn surround(&mut self) -> Result<(), Halt> {
+        let origin = Summit::new(Frame::at(vec![0.0; self.terrain.axes()]), NOTHING);
+        if let (Some(radius), _) = origin.scan_radius(self.terrain)? {
+            self.mixture.peaks.push(Peak {
+                radius,
+                shares: [1.0, 0.0],
+                ..Peak::normal(origin.frame)
+            });
+        }
+        Ok(())
+    }
+
+    fn round_len(&self) -> usize {
+        let wanted = SAMPLES_FOR_AN_AXIS * (self.terrain.axes() * self.summits.len()) as u64;
+        self.terrain.held((self.horizon / ROUND_PARTS).clamp(ROUND_LEN.0, ROUND_LEN.1.max(wanted)))
+    }
+
+    fn least_plain(&self) -> f64 {
+        let sides = self.terrain.sides;
+        if sides.iter().any(Axis::is_infinite) {
+            LEAST_PLAIN[2]
+        } else if self.is_unfinished
+            || !sides[0].is_normal() && self.summits.iter().any(|own| own.is_walled)
+        {
+            HALF_PLAIN
+        } else {
+            LEAST_PLAIN[usize::from(sides[0].is_normal())]
+        }
+    }
+
+    fn refine(mut self) -> Result<Option<Findings>, Halt> {
+        let (least_plain, mut last) = (self.least_plain(), None);
+        self.mixture.plain_share = self.summits.len() as f64 / 8.0;
+        for count in 0..MOST_ROUNDS {
+            // Later rounds are longer, to see more of the tails.
+            let wanted = ((self.round_len() as u64) << (count / 2)).min(self.horizon / ROUND_PARTS);
+            let len = self.terrain.held(wanted.max(ROUND_LEN.0).min(self.terrain.left));
+            if self.terrain.left < len as u64 || last.is_some() && 2 * len < self.round_len() {
+                break;
+            }
+            let Some(round) = Round::new(self.terrain, &self.mixture, len)? else { break };
+            let refitted = round.improve(&mut self.mixture, LEAST_PLAIN[2]);
+            let is_settled = refitted < SETTLED;
+            let has_grown = self.cover(&round)?;
+            last = Some(round);
+            if is_settled && !has_grown {
+                break;
+            }
+        }
+        let Some(round) = last else { return Ok(None) };
+        let Self { terrain, mut mixture, is_unfinished, .. } = self;
+        let fitted = mixture.peaks.iter().flat_map(|peak| peak.shares).sum::<f64>();
+        mixture.plain_share = (1.0 - fitted).max(fitted * least_plain / (1.0 - least_plain));
+        let has_constant = terrain.constants.iter().any(|&constant| constant != 0.0);
+        if round.ln_weight.abs() > ORDINARY_LN_WEIGHT && !has_constant {
+            mixture.exponent = (round.ln_weight / LN_2) as i32;
+        }
+        Ok(Some(Findings {
+            mixture: Arc::new(mixture),
+            variance: round.variance(),
+            plain_variance: round.plain_variance(),
+            ln_typical: round.ln_masses[0] - round.ln_weight,
+            ln_masses: round.ln_masses,
+            has_voids: terrain.has_voids,
+            is_unfinished,
+        }))
+    }
+}

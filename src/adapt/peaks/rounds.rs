@@ -1,0 +1,211 @@
+//! Rounds of sampling from the mixture, each of which corrects its shares and challenges its fits:
+//! population Monte Carlo (Cappé and others 2008).
+
+use std::sync::Arc;
+
+use crate::Error;
+use crate::adapt::refinement::effective_samples;
+use crate::adapt::terrain::{Halt, NOTHING, Soundings, Terrain, highest};
+use crate::math::{exp, ln};
+use crate::simd::*;
+use crate::transform::{Cloud, LAWS, Peak, Peaks, Sampler};
+
+/// The shares of a peak's points that its product may get. The rest are round, with heavier tails.
+const PRODUCT_SHARES: [f64; 3] = [0.0, 0.5, 0.9];
+/// A second law costs time, and must lower the mean square by this factor.
+const WORTH_A_LAW: f64 = 0.97;
+/// A fit whose weights have a mean square below this is left alone.
+const GOOD: f64 = 1.15;
+/// A new fit must lower the mean square by this factor, after allowing for its fit to noise.
+const BETTER: f64 = 0.95;
+/// Weights are flattened until they are worth this many equal ones, and one more for each axis.
+const LEAST_EFFECTIVE: f64 = 12.0;
+const MOST_FLATTENINGS: usize = 10;
+/// A point belongs to a peak that gives it this share of its density.
+const BELONGS: f64 = 1e-3;
+
+/// The samples of one round.
+pub(super) struct Round {
+    pub cloud: Cloud,
+    sampler: Sampler,
+    ln_densities: Vec<f64>,
+    ln_plain: Vec<f64>,
+    /// The size of each sample's scores, whose mean is 1.
+    pub sizes: Vec<f64>,
+    /// For each output, the logarithm of the mean size of its scores.
+    pub ln_masses: Vec<f64>,
+    /// The same for the terrain's heights, which stand for all outputs.
+    pub ln_mass: f64,
+    /// The mean logarithm of the weights, where the integrand has its mass.
+    pub ln_weight: f64,
+}
+
+impl Round {
+    /// Gives none if every value was zero.
+    pub(super) fn new(
+        terrain: &mut Terrain,
+        mixture: &Peaks,
+        len: usize,
+    ) -> Result<Option<Self>, Halt> {
+        let turns = (4 * mixture.parts().next_power_of_two()).min(len / LANES);
+        let sampler = Sampler::new(terrain.sides, Arc::new(mixture.clone()), turns);
+        let runs = sampler.cycle.iter().map(|&part| (part, len / LANES / turns));
+        let cloud = sampler.draw(&terrain.cube(terrain.axes() + 1, len), runs);
+        let Soundings { outputs, closing } = terrain.sound(&cloud)?;
+        for &(sample, value) in &terrain.voids {
+            if !mixture.excuses(terrain.sides, &cloud.point(sample)) {
+                let mut closed = cloud.select(&[sample]);
+                closed.close(terrain.sides);
+                return Err(Halt::Failed(Error::NotFinite { x: closed.point(0), value }));
+            }
+        }
+        let ln_densities = sampler.ln_densities(&cloud, closing.ln_plain.clone());
+        let (mut sizes, mut ln_masses) = (vec![0.0; len], Vec::new());
+        for mut row in outputs {
+            row.iter_mut().zip(&ln_densities).for_each(|(height, density)| *height -= density);
+            let top = highest(&row);
+            exponentiate(&mut row, -top);
+            let mean = sum_of(&row, |size| size) / len as f64;
+            ln_masses.push(if top > NOTHING { top + ln(mean) } else { NOTHING });
+            let factor = if top > NOTHING { mean.recip() } else { 0.0 };
+            sizes.iter_mut().zip(row).for_each(|(size, own)| *size += own * factor);
+        }
+        let ln_mass =
+            terrain.combined(ln_masses.iter().map(|&mass| vec![mass; LANES]).collect())[0];
+        let seen = ln_masses.iter().filter(|&&mass| mass > NOTHING).count() as f64;
+        sizes.iter_mut().for_each(|size| *size /= seen);
+        let logs = closing.ln_jacobians.iter().zip(&ln_densities).zip(&sizes);
+        let logs = logs.filter(|(_, size)| **size > 0.0);
+        let ln_weight =
+            logs.map(|((jacobian, density), size)| (jacobian - density) * size).sum::<f64>();
+        let (ln_plain, ln_weight) = (closing.ln_plain, ln_weight / len as f64);
+        Ok((seen > 0.0).then_some(Self {
+            cloud,
+            sampler,
+            ln_densities,
+            ln_plain,
+            sizes,
+            ln_masses,
+            ln_mass,
+            ln_weight,
+        }))
+    }
+
+    /// The relative variance of its scores.
+    pub(super) fn variance(&self) -> f64 {
+        sum_of(&self.sizes, |size| size * size) / self.sizes.len() as f64 - 1.0
+    }
+
+    /// The same, less what plain points add by scoring nothing.
+    pub(super) fn misfit(&self) -> f64 {
+        (1.0 + self.variance()) * (1.0 - self.sampler.plain_share()) - 1.0
+    }
+
+    /// The relative variance that plain points would have.
+    pub(super) fn plain_variance(&self) -> f64 {
+        mean_square(&self.sizes, self.relative(self.ln_plain.clone(), 0.0).into_iter()) - 1.0
+    }
+
+    /// The samples that are over `least` times the mean size, with their heights.
+    pub(super) fn outliers(&self, least: f64) -> impl Iterator<Item = (Vec<f64>, f64)> {
+        let outliers = self.sizes.iter().enumerate().filter(move |(_, size)| **size > least);
+        outliers.map(|(at, &size)| {
+            (self.cloud.point(at), ln(size) + self.ln_densities[at] + self.ln_mass)
+        })
+    }
+
+    /// A density over that of the mixture, from its logarithm less `ln_volume`.
+    fn relative(&self, mut logs: Vec<f64>, ln_volume: f64) -> Vec<f64> {
+        logs.iter_mut().zip(&self.ln_densities).for_each(|(own, all)| *own -= all);
+        exponentiate(&mut logs, -ln_volume);
+        logs
+    }
+
+    fn densities(&self, peak: &Peak) -> [Vec<f64>; 2] {
+        let (standard, ln_volume) = (peak.standardised(&self.cloud), peak.frame.ln_volume());
+        LAWS.map(|law| self.relative(peak.ln_densities(law, &standard), ln_volume))
+    }
+
+    /// Gives each peak its share, and a new fit if that is better. It returns the share of the
+    /// integral that belongs to peaks which got one.
+    pub(super) fn improve(&self, mixture: &mut Peaks, least_plain: f64) -> f64 {
+        let (mut refitted, mut masses) = (0.0, 0.0);
+        for (peak, turns) in mixture.peaks.iter_mut().zip(self.sampler.shares.chunks(2)) {
+            if turns == [0.0; 2] {
+                continue;
+            }
+            let [round, product] = self.densities(peak);
+            let claims = round.iter().zip(&product).map(|(a, b)| turns[0] * a + turns[1] * b);
+            let claims = Vec::from_iter(claims);
+            let own =
+                Vec::from_iter(self.sizes.iter().zip(&claims).map(|(size, claim)| size * claim));
+            let mass = sum_of(&own, |own| own) / own.len() as f64;
+            let mut best = best_blend(&own, &[round, product]);
+            if best.0 > GOOD
+                && let Some((challenger, penalty)) = self.challenger(peak, &claims)
+                && let blend = best_blend(&own, &self.densities(&challenger))
+                && blend.0 * penalty < BETTER * best.0
+            {
+                (*peak, refitted) = (challenger, refitted + mass);
+                best = if penalty > 0.0 { blend } else { (blend.0, PRODUCT_SHARES[1]) };
+            }
+            peak.shares = [1.0 - best.1, best.1].map(|share| share * mass);
+            masses += mass;
+        }
+        mixture.plain_share = (1.0 - masses).max(least_plain) / (1.0 - least_plain);
+        refitted
+    }
+
+    /// A fit to the samples that the peak `claims`, and the factor by which they flatter it. That is
+    /// zero if they were too uneven to judge any fit, and this one goes only part of the way.
+    fn challenger(&self, peak: &Peak, claims: &[f64]) -> Option<(Peak, f64)> {
+        let own = (0..claims.len()).filter(|&at| claims[at] > BELONGS && self.sizes[at] > 0.0);
+        let (own, axes) = (Vec::from_iter(own), self.cloud.axes as f64);
+        let mut sizes = Vec::from_iter(own.iter().map(|&at| self.sizes[at]));
+        let least = (LEAST_EFFECTIVE + axes).min(own.len() as f64 / 4.0).max(LEAST_EFFECTIVE / 2.0);
+        for flattenings in 0..MOST_FLATTENINGS {
+            let mut weights =
+                Vec::from_iter(sizes.iter().zip(&own).map(|(size, &at)| size * claims[at]));
+            let (effective, sum) = (effective_samples(&weights), sum_of(&weights, |weight| weight));
+            if effective >= least {
+                weights.iter_mut().for_each(|weight| *weight /= sum);
+                weights.resize(own.len().next_multiple_of(LANES), 0.0);
+                let penalty = if flattenings > 0 { 0.0 } else { 1.0 + (8.0 + axes) / effective };
+                return Some((
+                    peak.refitted(&self.cloud.select(&own), &weights, effective),
+                    penalty,
+                ));
+            }
+            sizes.iter_mut().for_each(|size| *size = size.sqrt());
+        }
+        None
+    }
+}
+
+/// Replaces each logarithm by exp(it + `shift`), which stays finite.
+fn exponentiate(logs: &mut [f64], shift: f64) {
+    vectorised!(_ => for log in logs {
+        *log = exp((*log + shift).min(300.0));
+    });
+}
+
+/// The mean square that `sizes` would have under another density, given relative to their own.
+fn mean_square(sizes: &[f64], densities: impl Iterator<Item = f64>) -> f64 {
+    let squares =
+        sizes.iter().zip(densities).map(|(size, density)| size * size / density.max(1e-300));
+    let sum = sum_of(sizes, |size| size);
+    squares.sum::<f64>() * sizes.len() as f64 / (sum * sum)
+}
+
+/// The least mean square of any blend of the laws, and the product's share in it.
+fn best_blend(sizes: &[f64], [round, product]: &[Vec<f64>; 2]) -> (f64, f64) {
+    let blends = PRODUCT_SHARES.map(|share| {
+        let densities = round.iter().zip(product).map(|(a, b)| (1.0 - share) * a + share * b);
+        (mean_square(sizes, densities), share)
+    });
+    let better = |best: (f64, f64), next: (f64, f64)| {
+        if next.0 < WORTH_A_LAW * best.0 { next } else { best }
+    };
+    // A round law that fits badly is too thin somewhere, and the product's tails lie elsewhere.
+    blends.into_iter().skip(1).fold(blends[usize::from(blends[0].0 > GOOD)], better)
+}

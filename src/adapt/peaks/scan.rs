@@ -1,0 +1,211 @@
+//! A first fit at a summit, from scans along its axes and along some rays.
+//!
+//! The scan along an axis is that axis's exact marginal if the peak is a product, and the scan along
+//! a ray gives the radius's if it is round.
+
+use rand::RngExt;
+
+use super::climb::Summit;
+use super::tables::{knots, tabulated};
+use crate::adapt::terrain::{Halt, NOTHING, Terrain, highest};
+use crate::math::linear::scaled;
+use crate::transform::{Bulk, Cloud, KNOTS, Peak, Profile};
+
+/// A scan first walks out in these steps of t = asinh u, to at most 10⁸ widths.
+const STRIDE: f64 = 0.5;
+const MOST_STRIDES: usize = 40;
+/// It stops where the mass has fallen by this much, a factor of 10¹⁰.
+const NEGLIGIBLE: f64 = 23.0;
+/// A normal density falls that far at this distance.
+const NORMAL_EXTENT: f64 = 7.0;
+/// Mass that has fallen by less than this at the last stride is not seen to converge. x^−1.1 is.
+const LEVEL: f64 = 1.5;
+/// A table covers the mass down to this far below its top. Its tails serve for the rest.
+const TABULATED: f64 = 11.0;
+/// Heights within this of a normal density's, on up to ten axes, add under 1% to the variance.
+const NEARLY_NORMAL: f64 = 0.03;
+/// Half of the rays are the others reversed.
+const RAYS: usize = 4;
+/// A radius is scanned over this many factors of e, to either side.
+const WIDEST_RADII: f64 = 90.0;
+
+/// The evaluations to keep for the scans of one peak.
+pub(super) fn reserve(terrain: &Terrain) -> u64 {
+    (((terrain.axes() + RAYS) * (KNOTS + 16)) as u64).min(terrain.left / 2)
+}
+
+/// Gives the height on each of some lines at some u, and NaN where the integrand is not finite.
+type Sound<'a> = &'a mut dyn FnMut(&[(usize, f64)]) -> Result<Vec<f64>, Halt>;
+
+/// The heights in t at each stride down, and up, from 0. Both start with that at 0.
+struct Walk([Vec<f64>; 2]);
+
+fn heights_in_t(sound: Sound, places: &[(usize, f64)]) -> Result<Vec<f64>, Halt> {
+    let in_u = Vec::from_iter(places.iter().map(|&(line, t)| (line, libm::sinh(t))));
+    let slope = |&(_, u): &(usize, f64)| crate::math::ln(1.0 + u * u) / 2.0;
+    Ok(sound(&in_u)?.into_iter().zip(&in_u).map(|(height, at)| height + slope(at)).collect())
+}
+
+fn walks(sound: Sound, lines: usize) -> Result<Vec<Walk>, Halt> {
+    if lines == 0 {
+        return Ok(Vec::new());
+    }
+    let middles = heights_in_t(sound, &Vec::from_iter((0..lines).map(|line| (line, 0.0))))?;
+    let mut walks = Vec::from_iter(middles.into_iter().map(|at| Walk([vec![at], vec![at]])));
+    let mut open = Vec::from_iter((0..lines).flat_map(|line| [(line, 0), (line, 1)]));
+    for stride in 1..=MOST_STRIDES {
+        let at = |&(line, side): &(usize, usize)| (line, [-STRIDE, STRIDE][side] * stride as f64);
+        let heights = heights_in_t(sound, &Vec::from_iter(open.iter().map(at)))?;
+        open.iter().zip(heights).for_each(|(&(line, side), at)| walks[line].0[side].push(at));
+        open.retain(|&(line, side)| walks[line].0[side][stride] >= walks[line].top() - NEGLIGIBLE);
+        if open.is_empty() {
+            break;
+        }
+    }
+    Ok(walks)
+}
+
+impl Walk {
+    fn top(&self) -> f64 {
+        highest(&self.0[0]).max(highest(&self.0[1]))
+    }
+
+    /// The strides, with their signs, at which the mass is within `depth` of its top.
+    fn strides(&self, depth: f64) -> impl Iterator<Item = (f64, f64)> {
+        let least = self.top() - depth;
+        let sides = self.0.iter().zip([-STRIDE, STRIDE]);
+        let all = sides.flat_map(|(heights, stride)| {
+            heights.iter().zip(0..).map(move |(&height, count)| (stride * f64::from(count), height))
+        });
+        all.filter(move |&(_, height)| height >= least)
+    }
+
+    fn range(&self) -> [f64; 2] {
+        let ts = || self.strides(TABULATED).map(|(t, _)| t);
+        [ts().fold(f64::MAX, f64::min) - STRIDE, ts().fold(f64::MIN, f64::max) + STRIDE]
+    }
+
+    fn is_normal(&self, axes: usize) -> bool {
+        let tolerance = NEARLY_NORMAL * (10.0 / axes as f64).sqrt().min(1.0);
+        let is_near = |(t, height): (f64, f64)| {
+            let square = libm::sinh(t) * libm::sinh(t);
+            let expected = self.0[0][0] - square / 2.0 + libm::log1p(square) / 2.0;
+            (height - expected).abs() <= tolerance * (1.0 + square / 2.0)
+        };
+        self.range() == [-2.5, 2.5] && self.strides(TABULATED).all(is_near)
+    }
+
+    /// Whether the mass had not begun to fall where a side ended, after at least so many strides.
+    fn is_unbounded(&self, least_strides: usize) -> bool {
+        let is_level = |height: &f64| *height > self.top() - LEVEL;
+        self.0.iter().any(|heights| {
+            heights.len() > least_strides && heights.iter().rev().take(2).any(is_level)
+        })
+    }
+
+    /// How far out the mass is negligible on each side: nowhere, unless a finite value showed it.
+    fn extents(&self) -> [f64; 2] {
+        self.0.each_ref().map(|heights| match heights.last() {
+            Some(&last) if last < self.top() - NEGLIGIBLE => {
+                libm::sinh(STRIDE * (heights.len() as f64 - 1.5)).max(1.0)
+            }
+            _ => f64::INFINITY,
+        })
+    }
+}
+
+/// The profile of each line that has a range.
+fn profiles(
+    sound: Sound,
+    ranges: &[Option<[f64; 2]>],
+    rivals: usize,
+) -> Result<Vec<Option<Box<Profile>>>, Halt> {
+    let profile = |(line, range): (usize, &Option<[f64; 2]>)| {
+        let Some(range) = *range else { return Ok(None) };
+        let heights = heights_in_t(sound, &knots(range).map(|t| (line, t)))?;
+        Ok(tabulated(range, std::array::from_fn(|knot| heights[knot].max(NOTHING)), rivals))
+    };
+    ranges.iter().enumerate().map(profile).collect()
+}
+
+impl Summit {
+    /// Its peak, which stays normal where the budget allows no scan.
+    pub(super) fn scanned(&self, terrain: &mut Terrain) -> Result<(Peak, Bulk), Halt> {
+        let (axes, frame) = (terrain.axes(), self.frame.clone());
+        let (mut peak, mut bulk) = match self.scan_axes(terrain, self.walls.unwrap_or(axes)) {
+            Err(Halt::Spent) => (
+                Peak::normal(frame.clone()),
+                Bulk {
+                    frame,
+                    extents: vec![[f64::INFINITY; 2]; axes],
+                    is_unbounded: false,
+                    ln_mass: self.ln_mass(),
+                },
+            ),
+            scanned => scanned?,
+        };
+        // An event keeps a round law as wide as the normal variables, for a boundary that curves.
+        match if self.walls.is_none() { self.scan_radius(terrain) } else { Ok((None, false)) } {
+            Ok((radius, is_unbounded)) => {
+                peak.radius = radius.unwrap_or(peak.radius);
+                bulk.is_unbounded |= is_unbounded;
+            }
+            Err(Halt::Spent) => {}
+            Err(halt) => return Err(halt),
+        }
+        Ok((peak, bulk))
+    }
+
+    /// Scans the first `count` axes. The others are taken for normal.
+    fn scan_axes(&self, terrain: &mut Terrain, count: usize) -> Result<(Peak, Bulk), Halt> {
+        let axes = terrain.axes();
+        let mut along_axes = |places: &[(usize, f64)]| {
+            let mut cloud = Cloud::zeros(axes, places.len());
+            places.iter().enumerate().for_each(|(at, &(axis, u))| *cloud.at_mut(at, axis) = u);
+            let mut heights = terrain.heights(&self.frame.placed(cloud))?;
+            terrain.voids.iter().for_each(|&(at, _)| heights[at] = f64::NAN);
+            Ok(heights)
+        };
+        let walked = walks(&mut along_axes, count)?;
+        let mut bulk = Bulk {
+            frame: self.frame.clone(),
+            extents: walked.iter().map(Walk::extents).collect(),
+            is_unbounded: walked.iter().any(|walk| walk.is_unbounded(MOST_STRIDES)),
+            ln_mass: self.ln_mass(),
+        };
+        let ranges = walked.iter().map(|walk| (!walk.is_normal(axes)).then(|| walk.range()));
+        let mut peak = Peak::normal(self.frame.clone());
+        peak.axes = profiles(&mut along_axes, &Vec::from_iter(ranges), count)?;
+        peak.axes.resize(axes, None);
+        bulk.extents.resize(axes, [NORMAL_EXTENT; 2]);
+        Ok((peak, bulk))
+    }
+
+    /// The profile of the radius, and whether its mass is not seen to converge.
+    pub(super) fn scan_radius(
+        &self,
+        terrain: &mut Terrain,
+    ) -> Result<(Option<Box<Profile>>, bool), Halt> {
+        let (axes, mut rng) = (terrain.axes(), terrain.rng());
+        let (root, mut rays) = ((axes as f64).sqrt(), Vec::new());
+        while rays.len() < RAYS {
+            let ray = Vec::from_iter((0..axes).map(|_| [1.0, -1.0][rng.random_range(0..2)] / root));
+            rays.extend([scaled(-1.0, &ray), ray]);
+        }
+        let mut along_rays = |places: &[(usize, f64)]| {
+            let radii = places.iter().map(|&(_, u)| Peak::radius_at(axes, u));
+            let points = radii.flat_map(|radius| rays.iter().map(move |ray| scaled(radius, ray)));
+            let mut heights = terrain.heights_in(&self.frame, &Vec::from_iter(points))?;
+            // The highest ray may have met another peak, and the lowest a wall.
+            let typical = |(heights, &(_, u)): (&mut [f64], &(usize, f64))| {
+                heights.sort_by(f64::total_cmp);
+                if u.abs() < WIDEST_RADII * root { heights[RAYS - 2] + u * root } else { NOTHING }
+            };
+            Ok(heights.chunks_mut(RAYS).zip(places).map(typical).collect())
+        };
+        let walk = walks(&mut along_rays, 1)?.remove(0);
+        let is_unbounded =
+            walk.is_unbounded((libm::asinh(WIDEST_RADII * root) / STRIDE) as usize + 1);
+        Ok((profiles(&mut along_rays, &[Some(walk.range())], 1)?.remove(0), is_unbounded))
+    }
+}

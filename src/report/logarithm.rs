@@ -1,0 +1,46 @@
+//! The logarithm of an integral, which may itself be far outside the range of floats.
+
+use std::f64::consts::LN_2;
+
+use super::{Caveat, Segment, Summary};
+use crate::Error;
+use crate::accumulate::Tally;
+use crate::problem::Problem;
+
+/// A logarithm's error is the relative one, if the value is at least this many errors from zero.
+const CLEAR_OF_ZERO: f64 = 5.0;
+
+impl Summary {
+    /// As [`Summary::new`], for the logarithm of one positive output.
+    pub(crate) fn of_logarithm(
+        problem: &Problem,
+        mut segments: Vec<Segment>,
+    ) -> Result<Self, Error> {
+        let exponent_of = |segment: &Segment| {
+            let Tally::Sums(sums) = &segment.tally else { return 0 };
+            let size = sums.outputs[0].largest().max(segment.offsets[0].abs());
+            segment.scale.exponent + libm::frexp(segment.scale.fraction).1 + libm::frexp(size).1
+        };
+        let exponent = segments.iter().map(exponent_of).max().unwrap_or(0);
+        for segment in &mut segments {
+            // One that is nothing beside another must still not underflow.
+            let shortfall = exponent.saturating_sub(exponent_of(segment));
+            segment.scale.exponent += (shortfall - 500).max(0) - exponent;
+        }
+        let mut summary = Self::new(problem, 1, &segments, &[])?;
+        let (reading, ln_unit) = (&mut summary.readings[0], f64::from(exponent) * LN_2);
+        let estimate = &mut reading.estimate;
+        let size = estimate.value.max(0.0);
+        if size < CLEAR_OF_ZERO * estimate.std_error && !segments.is_empty() {
+            estimate.caveat = estimate.caveat.or(Some(Caveat::FewSamplesDominate));
+            reading.is_borderline = false;
+        }
+        estimate.value = libm::log(size) + ln_unit;
+        let rounding = f64::EPSILON * ln_unit.abs();
+        let relative =
+            |error: f64| if size > 0.0 { error / size + rounding } else { f64::INFINITY };
+        (estimate.std_error, reading.floor) =
+            (relative(estimate.std_error), relative(reading.floor));
+        Ok(summary)
+    }
+}

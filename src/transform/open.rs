@@ -1,0 +1,180 @@
+//! Open coordinates y, which run over the whole line on every side of the domain.
+//!
+//! A finite side gets the logit, and a half-line the logarithm. A peak that leans on a bound is then
+//! a peak like any other, and no fitted density spills over the bounds.
+
+use std::f64::consts::LN_2;
+
+use super::axis::Kind;
+use super::{Axis, Cloud, normal};
+use crate::math::{exp, exp_within_range, ln, ln_of_normal};
+use crate::simd::*;
+
+/// ln √(2π).
+pub(crate) const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_7;
+/// Points go out to e^±this on a half-line, and to the root of that on the whole line.
+const FARTHEST: f64 = 690.0;
+const FARTHEST_ON_THE_LINE: f64 = 1e150;
+
+impl Axis {
+    /// Where plain points with the cube's coordinate `s` lie.
+    #[inline(always)]
+    pub(super) fn open<S: Simd>(&self, simd: S, s: f64x8<S>) -> f64x8<S> {
+        let gap = (splat(simd, 1.0) - s.abs()).max(splat(simd, f64::EPSILON / 2.0));
+        let other = splat(simd, 2.0) - gap;
+        match self.kind {
+            Kind::Finite { .. } => ln_of_normal(other / gap).copysign(s),
+            Kind::HalfLine { reach, .. } => ln_of_normal(other / gap).copysign(s * reach),
+            Kind::Line => s / (gap * other),
+            Kind::Normal => normal::magnitude(simd, gap).copysign(s),
+        }
+    }
+
+    /// The map from y to where it would lie, were x as linear in y as it is at `origin`. A peak that is
+    /// round in x is round after it, however far the logit has bent its flanks.
+    pub(crate) fn straightening(&self, origin: f64) -> impl Fn(f64) -> f64 {
+        let share = |y: f64| (1.0 + exp(-y)).recip();
+        let (middle, is_bent) = (share(origin), self.is_linear());
+        let stretch = (middle * share(-origin)).max(f64::EPSILON).recip();
+        move |y| if is_bent { origin + (share(y) - middle) * stretch } else { y }
+    }
+
+    /// How much nearer to a finite bound y is than `origin`, as a logarithm.
+    pub(super) fn depth(&self, y: f64, origin: f64) -> f64 {
+        match self.kind {
+            Kind::Finite { .. } => y.abs() - (origin * y.signum()).max(0.0),
+            Kind::HalfLine { .. } => origin - y,
+            Kind::Line | Kind::Normal => 0.0,
+        }
+    }
+
+    /// The coordinate of a point that is e^`ln_distance` from 0, or from the end of a half-line. On a
+    /// finite side, it is that share of the way to an end, or from an end if 0 is not inside.
+    pub(crate) fn at_distance(&self, ln_distance: f64, sign: f64) -> f64 {
+        let share = exp(-ln_distance.abs());
+        match self.kind {
+            Kind::Finite { a, b } if a < 0.0 && b > 0.0 => {
+                let x = share * if sign < 0.0 { a } else { b };
+                ln((x - a) / (b - x))
+            }
+            Kind::Finite { .. } => ln_distance.copysign(sign),
+            Kind::Line => exp(ln_distance).copysign(sign),
+            Kind::HalfLine { .. } | Kind::Normal => ln_distance,
+        }
+    }
+
+    /// A step in y that is small beside the distance from 0, on a side that has no scale.
+    pub(crate) fn first_step(&self, y: f64) -> f64 {
+        if self.kind == Kind::Line && y != 0.0 { y.abs() / 4.0 } else { 0.5 }
+    }
+}
+
+/// What carrying a cloud onto the domain gives for each point.
+pub(crate) struct Closing {
+    /// The logarithm of dx / dy over the problem's volume. It includes a normal density.
+    pub ln_jacobians: Vec<f64>,
+    /// The logarithm of the density of plain points in y.
+    pub ln_plain: Vec<f64>,
+    /// Whether any point lies on the outermost floats at a finite bound.
+    pub was_clamped: bool,
+}
+
+impl Cloud {
+    /// From the cube to the open coordinates of plain points.
+    pub(crate) fn open(&mut self, sides: &[Axis]) {
+        vectorised!(simd => for group in self.lanes.chunks_exact_mut(self.axes) {
+            for (lane, side) in group.iter_mut().zip(sides) {
+                lane.set(side.open(simd, lane.get(simd)));
+            }
+        });
+    }
+
+    /// From open coordinates onto the domain.
+    pub(crate) fn close(&mut self, sides: &[Axis]) -> Closing {
+        let (mut ln_jacobians, mut ln_plain) = (self.filled(0.0), self.filled(0.0));
+        let (groups, mut was_clamped) = (self.lanes.chunks_exact_mut(self.axes), false);
+        let sums = vectors(&mut ln_jacobians).iter_mut().zip(vectors(&mut ln_plain));
+        vectorised!(simd => for (group, (ln_jacobian, ln_plain)) in groups.zip(sums) {
+                   let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+                   // Each is a sum of logarithms, less that of a product of factors from 1 to 2.
+                   let (mut common, mut factors, mut jacobian, mut plain) = (zero, one, zero, zero);
+                   for (lane, side) in group.iter_mut().zip(sides) {
+                       let y = lane.get(simd);
+                       let size = y.abs().min(splat(simd, FARTHEST));
+                       let (low, high) = side.open_limits();
+                       let x = match side.kind {
+                           Kind::Finite { a, b } => {
+                               let odds = exp_within_range(-size);
+                               (common, factors) = (common - y.abs(), factors * (odds + 1.0));
+                               let depth = odds / (odds + 1.0) * 2.0 * (b / 2.0 - a / 2.0);
+                               y.simd_lt(zero).select(depth + a, splat(simd, b) - depth)
+                           }
+                           Kind::HalfLine { end, reach } => {
+                               let odds = exp_within_range(-size);
+                               jacobian += size.copysign(y);
+                               plain -= y.abs() + ln_of_normal(odds + 1.0) * 2.0;
+                               y.simd_lt(zero).select(odds, one / odds) * reach + end
+                           }
+                           Kind::Line => {
+                               // Plain points are half the sinh of a logistic variable.
+                               let size = y.abs().min(splat(simd, FARTHEST_ON_THE_LINE));
+                               let cosh = (size * size * 4.0 + 1.0).sqrt();
+                               jacobian -= splat(simd, LN_2);
+                               plain -= ln_of_normal(cosh * (cosh + 1.0));
+                               y
+                           }
+                           Kind::Normal => {
+                               let size = y.abs().min(splat(simd, FARTHEST_ON_THE_LINE));
+        common -= size * size * 0.5 + LN_ROOT_TAU;
+                               y
+                           }
+                       };
+                       let (low, high) = (splat(simd, low), splat(simd, high));
+                       was_clamped |= (x.simd_le(low) | x.simd_ge(high)).any_true();
+                       lane.set(x.max(low).min(high));
+                   }
+                   common -= ln_of_normal(factors) * 2.0;
+                   (common + jacobian).store_array(ln_jacobian);
+                   (common + plain).store_array(ln_plain);
+               });
+        Closing { ln_jacobians, ln_plain, was_clamped }
+    }
+}
+
+impl Axis {
+    /// The lowest and highest points at which fitted peaks call the integrand. An infinite side has
+    /// no scale, so they go as near to its end and as far out as floats allow.
+    #[inline(always)]
+    pub(super) fn open_limits(&self) -> (f64, f64) {
+        match self.kind {
+            Kind::Finite { .. } => self.inner,
+            Kind::HalfLine { end, reach } if reach > 0.0 => (end.next_up(), f64::MAX),
+            Kind::HalfLine { end, .. } => (f64::MIN, end.next_down()),
+            Kind::Line | Kind::Normal => (-FARTHEST_ON_THE_LINE, FARTHEST_ON_THE_LINE),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::Volume;
+    use super::*;
+
+    const INF: f64 = f64::INFINITY;
+
+    #[test]
+    fn plain_points_land_where_the_cube_puts_them_and_with_its_weights() {
+        let boxed = [(-3.0, 5.0), (2.0, INF), (-INF, -1e6), (-INF, INF)]
+            .map(|bounds| Axis::new(bounds, &mut { Volume::ONE }, |_| String::new()).unwrap());
+        for side in boxed.into_iter().chain([Axis::NORMAL]) {
+            for uniform in [0.001, 0.3, 0.5, 0.9] {
+                let mut cloud = Cloud::of_points(1, &[[2.0 * uniform - 1.0]]);
+                cloud.open(&[side]);
+                let (closing, (x, weight)) = (cloud.close(&[side]), side.place(uniform));
+                let own = (closing.ln_jacobians[0] - closing.ln_plain[0]).exp();
+                assert!((cloud.at(0, 0) - x).abs() <= 1e-12 * x.abs(), "{side:?}");
+                assert!((own / weight - 1.0).abs() < 1e-12, "{side:?}: {own} for {weight}");
+            }
+        }
+    }
+}
