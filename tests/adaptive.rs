@@ -31,7 +31,7 @@ fn noise(x: f64) -> f64 {
 
 #[test]
 fn a_value_that_is_not_finite_where_it_could_matter_is_an_error_that_names_it() {
-    let cases: [(Function, f64, f64); 9] = [
+    let cases: [(Function, f64, f64); 11] = [
         (|x| (5.0 - x).sqrt() * (-x).exp(), 0.0, INF),
         (|x| (x - 1.0).sqrt() * (-x).exp(), 0.0, 1e9),
         (|x| (x - 1e-3).sqrt(), 0.0, 1.0),
@@ -39,6 +39,8 @@ fn a_value_that_is_not_finite_where_it_could_matter_is_an_error_that_names_it() 
         (|x| if (0.3..0.5).contains(&x) { f64::NAN } else { x }, 0.0, 1.0),
         (|x| if x.abs() < 0.3 { f64::NAN } else { (x.abs() - 0.6).max(0.0) }, -1.0, 1.0),
         (f64::exp, 0.0, INF),
+        (f64::exp, -INF, INF),
+        (|x| (1e-9 * x).exp(), 0.0, INF),
         (f64::ln, -1.0, 1.0),
         (|_| f64::NAN, -INF, INF),
     ];
@@ -91,7 +93,7 @@ fn a_bad_value_on_one_float_or_in_a_sliver_at_a_bound_does_no_harm() {
 
 #[test]
 fn what_diverges_or_converges_only_conditionally_is_never_a_plain_number() {
-    let cases: [(Function, f64, f64); 14] = [
+    let cases: [(Function, f64, f64); 15] = [
         (f64::recip, 0.0, 1.0),
         (f64::recip, 1.0, INF),
         (f64::recip, -1.0, 2.0),
@@ -103,6 +105,7 @@ fn what_diverges_or_converges_only_conditionally_is_never_a_plain_number() {
         (|x| 1.0 / (x * x.ln()), 2.0, INF),
         (|x| 1.0 / (x.exp() - 1.0), 0.0, INF),
         (|x| x / (1.0 + x * x), -INF, INF),
+        (|x| (1.0 - (-1.0 / x.powi(3)).exp()) * x * x, 1.0, INF),
         (|x| x.sin() / x, 0.0, INF),
         (|x| (x * x).sin(), 0.0, INF),
         (|_| 1.0, 0.0, INF),

@@ -137,9 +137,21 @@ impl Ladder {
         Span::between(x, other, None)
     }
 
-    /// Ends the ladder at a suspicion that there is no budget to look into, unless it is only zeros.
-    pub(super) fn give_up(&mut self, Suspicion { output, calm, .. }: Suspicion) {
-        if let Some(rung) = calm {
+    /// The rung at which to end the ladder if a suspicion cannot be looked into. Mere zeros need none,
+    /// unless the mass before them was level, as that of 1 / x is. Nor does growth until it overflows.
+    pub(super) fn last_power_law(&self, suspicion: &Suspicion) -> Option<usize> {
+        let last = suspicion.rungs.end - 1;
+        let profile = &self.profiles[suspicion.output];
+        let overflows = self.is_outward && profile.void == Some(profile.heaviest + 1);
+        suspicion
+            .calm
+            .or((profile[last].decay.abs() < BEND.1).then_some(last))
+            .filter(|_| !overflows)
+    }
+
+    /// Ends the ladder at a suspicion that there is no budget to look into.
+    pub(super) fn give_up(&mut self, suspicion: Suspicion) {
+        if let (Some(rung), output) = (self.last_power_law(&suspicion), suspicion.output) {
             let (integral, error) = self.profiles[output].extrapolated(rung);
             self.cut = Some(Cut { rung, output, rim: Rim { integral, error, is_unbounded: true } });
         }
@@ -159,10 +171,11 @@ impl Ladder {
         let floor = if is_unbounded { NOISE_TO_END_GROWTH } else { 0.0 };
         let loud = fits.iter().enumerate().filter(|&(index, fit)| {
             let least = fits[..index].iter().map(noise).fold(f64::INFINITY, f64::min);
-            fit.tail > NOISE.0 * fit.noise && noise(fit) > floor.max(NOISE.1 * least)
+            fit.tail > NOISE.0 * fit.noise && noise(fit) > NOISE.1 * least
         });
         self.cleared = rungs.end - 1;
-        if loud.clone().count() < LOUD_RUNGS && !loud.clone().any(|(_, fit)| fit.is_jagged()) {
+        let is_many = loud.clone().count() >= LOUD_RUNGS;
+        if !loud.clone().any(|(_, fit)| noise(fit) > floor && (is_many || fit.is_jagged())) {
             return;
         }
         let (profile, mut worst) = (&self.profiles[output], 0.0f64);

@@ -8,7 +8,6 @@ use super::fit::{Fit, Shape};
 use super::ladder::Ladder;
 use super::search::{Territory, Witness};
 use super::task::Task;
-use super::voids::Cliff;
 use crate::points::derive_key;
 use crate::transform::{Line, Span};
 
@@ -61,7 +60,7 @@ impl Survey {
             let task = if let Some(rung) = ladder.to_extrapolate.take().filter(|_| left >= NODES) {
                 Task::Extrapolation { ladder: index, rung }
             } else if let Some(suspicion) = ladder.suspicion(line, &self.stocks, left / (2 * NODES))
-                && (left >= PROBED.0 * NODES || suspicion.calm.is_some())
+                && (left >= PROBED.0 * NODES || ladder.last_power_law(&suspicion).is_some())
             {
                 if left < PROBED.0 * NODES {
                     ladder.give_up(suspicion);
@@ -137,10 +136,8 @@ impl Survey {
                 |rung: usize| Witness { x: ladder.xs[rung], output, value: profile[rung].value };
             profile.turns(line, last, |rung| self.witnesses.push(witness(rung)));
         }
-        for &output in &ladder.flushed {
-            let (x, side) = (ladder.xs[last], usize::from(ladder.xs[last] > ladder.xs[0]));
-            self.voids.add(Cliff { x, output, side, origin: ladder.anchor, excused_from: None });
-        }
+        let side = usize::from(ladder.xs[last] > ladder.xs[0]);
+        self.flushed.extend(ladder.flushed.iter().map(|&output| [output, side]));
         let heaviest = ladder.heaviest(last, &self.stocks);
         for &span in ladder.spans(line, heaviest, last).iter().filter(|span| span.width() > 0.0) {
             let (rungs, index) =

@@ -20,6 +20,9 @@ const BENDS_BACK: f64 = 0.1;
 const FALL: (f64, f64) = (0.01, 0.5);
 /// A series whose tail is within this factor of its middle terms is not converging at all.
 const LEVEL: f64 = 4.0;
+/// A smooth curve's terms fall steeply to get below this share of its integral. If the last few are
+/// level there, they are noise.
+const PLATEAU: f64 = 1e-8;
 /// One whose tail is within this factor converges as a power, as it does at a singularity.
 const SLOW: f64 = 64.0;
 /// An exponential over 30 factors of e has a tail of under this share of its integral.
@@ -142,6 +145,8 @@ impl Fit {
             };
         } else if LEVEL * last > middle {
             (self.shape, self.tail) = (Shape::Level, last.max(middle));
+        } else if last < PLATEAU * self.size && LEVEL * last > 2.0 * pair(series, 3) {
+            (self.shape, self.tail) = (Shape::Level, last);
         }
     }
 

@@ -186,6 +186,10 @@ impl Ladder {
                 within_a_float.min(OFF_ITS_ANCHOR * profile.extrapolated(last).1)
             });
         }
+        if self.is_at_pole && decay > 1.0 - LEAST_DECAY {
+            // What passed for a pole is a jump, which may lie on either side of its anchor.
+            rim.error = rim.error.max(mass);
+        }
         if line.is_normal && line.ends.contains(&self.anchor) {
             // The normal's own range goes on, where floats cannot weigh it.
             rim.error += mass / distance;

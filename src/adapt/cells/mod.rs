@@ -20,6 +20,7 @@ mod noise;
 mod outcome;
 mod profile;
 mod refine;
+mod rounding;
 mod search;
 mod sweep;
 mod task;
@@ -61,7 +62,7 @@ use zoom::Zoom;
 /// close or the last sweep is done.
 const MEASURED: (f64, f64) = (0.35, 0.04);
 /// Cells that are this close to the integral gain more from being cut than from being sampled.
-const CLOSE: f64 = 1e-6;
+const CLOSE: f64 = 1e-4;
 /// It always gets four replicates of eight points.
 const LEAST_MEASURED: u64 = 32;
 /// This many cells may each have an error of half the tolerance, and more share that. Few come close
@@ -69,8 +70,6 @@ const LEAST_MEASURED: u64 = 32;
 const SHARING: f64 = 4.0;
 /// Rough cells decide a run's accuracy if their errors are this share of the integrand's variation.
 const ROUGH: f64 = 1e-3;
-/// Noise of under this many times the square root of the rounding error is that of lost digits.
-const LOST_DIGITS: f64 = 16.0;
 
 /// With fewer evaluations to spare than this, a survey has run out.
 const AFFORDABLE: u64 = 64;
@@ -110,11 +109,6 @@ impl Stock {
         line.epsilon / 4.0 * self.size
     }
 
-    /// Whether it has noise, but so little that it is that of rounding.
-    fn loses_digits(&self, line: &Line) -> bool {
-        self.rough > 0.0 && self.rough < LOST_DIGITS * line.epsilon.sqrt() * self.size
-    }
-
     /// An amount that rounding errors might add up to.
     fn rounding(&self, line: &Line) -> f64 {
         16.0 * line.epsilon * self.size
@@ -151,6 +145,8 @@ pub(crate) struct Survey {
     /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
     /// One shows that the integrand is noise, which no cell can resolve.
     pub outliers: Each<f64>,
+    /// The outputs, with the side, that a ladder saw cancellation round to zero.
+    pub flushed: Vec<[usize; 2]>,
     pub voids: Voids,
     pub cached: Cached,
 }
@@ -176,6 +172,7 @@ impl Survey {
             sweep: Vec::new(),
             witnesses: Vec::new(),
             outliers: smallvec![0.0; outputs],
+            flushed: Vec::new(),
             voids: Voids::default(),
             cached: Cached::default(),
         }

@@ -66,12 +66,9 @@ impl Survey {
             return None;
         }
         let ([low, high], x) = (cell.span.ends, cell.node(line, fit.oddest));
-        // Beside a pole, or a jump that has been found, every float differs.
-        if self
-            .anchors
-            .iter()
-            .any(|anchor| (x - anchor).abs() < BEYOND_ROUNDING * GRAIN * line.spacing(x))
-        {
+        // Beside a pole, a jump that has been found, or a bound where digits are lost, every float differs.
+        let near = self.sliver(line).max(BEYOND_ROUNDING * GRAIN * line.spacing(x));
+        if self.anchors.iter().any(|anchor| (x - anchor).abs() < near) {
             return None;
         }
         let (step, weight) = (2.0 * line.spacing(x), line.weight(&cell.span, x));

@@ -24,9 +24,6 @@ const LEEWAY_AT_A_POLE: f64 = 1e6;
 const UNSEEN_SAMPLES: f64 = 2.0;
 /// A jump may lie anywhere between two floats, which is this share of the noise in its cell.
 const BETWEEN_FLOATS: f64 = 0.125;
-/// The noise of lost digits may all be bias, which no sampling averages away. It is this many times
-/// the last terms of a series through it.
-const ROUNDING_BIAS: f64 = 3.0;
 /// Spikes that were not followed to their tops raise a caveat from this share of the cells' errors for
 /// each cell that holds them. Of many jumps, kinks or waves, some always look like spikes.
 const NOTICEABLE: f64 = 0.01;
@@ -176,11 +173,9 @@ impl Survey {
     /// What a measurement of `count` evenly spread samples may lack, in one output.
     pub(crate) fn doubt(&self, control: &Piecewise, output: usize, count: f64) -> Doubt {
         let (line, stock, rim) = (&control.line, &self.stocks[output], &self.rims[output]);
-        let beyond = rim.error + self.hidden(control, output);
+        let [lasting, passing] = self.rounding_errors(control, output);
+        let beyond = rim.error + self.in_slivers(output) + lasting;
         let mut floor = 2.0 * (line.epsilon + f64::EPSILON) * stock.size + beyond;
-        if stock.loses_digits(line) {
-            floor += ROUNDING_BIAS * stock.rough;
-        }
         let (mut squares, mut concentration, mut spikes, mut open) = (0.0f64, 0.0, 0.0, 0.0);
         // In noise, the cells' errors say only where some large values fell.
         for Piece { span, shares: [from, to], cell } in
@@ -220,7 +215,7 @@ impl Survey {
         let agreeing = self.constant(line, output).map_or(0, |_| self.spent);
         let length = if line.is_finite() { line.length() * line.unit.abs() } else { self.scale };
         Doubt {
-            unseen: squares.sqrt() * stock.error + spikes,
+            unseen: squares.sqrt() * stock.error + spikes + passing,
             witnessed: if self.has_outliers() {
                 self.outliers[output] * length / (count + self.spent as f64)
             } else {

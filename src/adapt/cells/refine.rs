@@ -16,6 +16,10 @@ use crate::transform::{Line, Span};
 const WINDOW: (f64, f64) = (16.0, 1e9);
 /// Evaluations are ample if each open cell could have this many.
 const AMPLE: usize = 512;
+/// When they are not, a cell shares them only with those within this factor of the worst.
+const RIVALS: f64 = 1e3;
+/// So many open cells are a sign of more features than have been seen.
+const CROWD: usize = 32;
 /// An anchor within this share of a cell's width is the cause of any trouble at that end.
 const NEAR: f64 = 1.0 / 32.0;
 /// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
@@ -37,6 +41,8 @@ pub(super) struct Round<'a> {
     pub left: usize,
     /// What each open cell could have of them.
     each: usize,
+    /// Whether there are many of those, and that is not ample.
+    pub is_crowded: bool,
 }
 
 impl Round<'_> {
@@ -75,11 +81,15 @@ impl Survey {
         } else {
             self.cells.room().saturating_sub(2 * zooms) * NODES
         };
+        let count = open.len() + zooms;
+        let is_crowded = count >= CROWD && left < (count * AMPLE) as u64;
         let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
-        let mut round = Round { line, left, each: left / (open.len() + zooms).max(1) };
+        let mut round = Round { line, left, each: left / count.max(1), is_crowded };
         let least = worst / if round.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
         if round.each < AMPLE {
             open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            let rivals = open.partition_point(|(urgency, ..)| *urgency >= worst / RIVALS);
+            round.each = round.left / (rivals + zooms).max(1);
         }
         for zoom in (0..zooms).rev() {
             let urgency =

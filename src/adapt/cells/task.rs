@@ -7,7 +7,7 @@ use super::chebyshev::NODES;
 use super::fit::{Fit, Shape, nodes};
 use super::ladder::Ladder;
 use super::sweep::Sweep;
-use super::voids::STRETCH_POINTS;
+use super::voids::{STRETCH_POINTS, stretch_points};
 use super::{Survey, Witness};
 use crate::Error;
 use crate::batch::Values;
@@ -55,9 +55,8 @@ pub(crate) enum Task {
     /// Whether an output is negligible for long between the edge of its mass and a point where it is
     /// not finite.
     Stretch {
-        output: usize,
         mass: [f64; 2],
-        void: f64,
+        void: Witness,
     },
     /// The floats on either side of one at which the integrand is not finite.
     Neighbours([f64; 2]),
@@ -95,10 +94,7 @@ impl Survey {
                 Task::Rungs { ladder, rungs } => xs[..rungs.len()].copy_from_slice(&self.ladders[*ladder].xs[rungs.clone()]),
                 Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
                 Task::Extrapolation { ladder, rung } => nodes(simd, &self.ladders[*ladder].before(*rung), &mut cells[0]),
-                Task::Stretch { mass, void, .. } => for (x, step) in xs[..STRETCH_POINTS].iter_mut().zip(1u8..) {
-                    let edge = mass[usize::from(*void > mass[1])];
-                    *x = edge + (void - edge) * f64::from(step) / (STRETCH_POINTS + 1) as f64;
-                },
+                Task::Stretch { mass, void } => stretch_points(*mass, void.x, xs),
                 Task::Beside { xs: points, .. } => xs[..3].copy_from_slice(points),
                 Task::Neighbours(floats) => xs[..2].copy_from_slice(floats),
                 Task::Sweep(sweep) => sweep.fill(simd, xs),
@@ -166,8 +162,8 @@ impl Survey {
                     let ladder = &mut self.ladders[ladder];
                     ladder.extrapolate(rung, &fit(&ladder.before(rung), 0, 0));
                 }
-                Task::Stretch { output, mass, void } => {
-                    self.judge_stretch(line, output, mass, void, xs, row(output))?
+                Task::Stretch { mass, void } => {
+                    self.judge_stretch(line, mass, void, xs, row(void.output))?
                 }
                 Task::Fit(cell) => {
                     let (span, fits) = (self.cells[cell].span, self.cells.fits_mut(cell));

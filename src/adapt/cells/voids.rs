@@ -7,7 +7,7 @@ use super::chebyshev::NODES;
 use super::task::Task;
 use super::{Survey, Witness};
 use crate::Error;
-use crate::transform::{Excuses, Line, Piece, Piecewise};
+use crate::transform::{Excuses, Line, Piece, Piecewise, Span};
 
 /// The share of the integral that counts as negligible here, for `f64` and for `f32`. A formula with
 /// 1 − p in it fails once p is 10⁻¹⁶, which must be a long stretch later.
@@ -37,17 +37,13 @@ pub(crate) struct Voids {
     pub cliffs: Vec<Cliff>,
 }
 
-/// A point beyond which an output was not finite, or was rounded to zero. What it had just before is
-/// allowed for in the error bar.
+/// The innermost point beyond the mass of an output at which it was not finite.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Cliff {
-    pub x: f64,
-    pub output: usize,
+    pub void: Witness,
     /// Whether it is at the low (0) or the high (1) side of the mass.
     pub side: usize,
-    /// The point from which the distance of that mass counts.
-    pub origin: f64,
-    /// If points of its own have looked at the stretch before it, where that is long enough from.
+    /// If points of its own have looked at the stretch before it, the last that was finite.
     pub excused_from: Option<f64>,
 }
 
@@ -69,22 +65,43 @@ impl Voids {
     }
 
     pub(super) fn error(&self) -> Option<Error> {
-        self.seen.first().map(|&Witness { x, value, .. }| Error::NotFinite { x: vec![x], value })
+        self.seen.first().map(not_finite)
+    }
+
+    pub(super) fn cliff(&self, output: usize, side: usize) -> Option<&Cliff> {
+        self.cliffs.iter().find(|cliff| (cliff.void.output, cliff.side) == (output, side))
     }
 
     /// Keeps the innermost cliff of each side of an output.
-    pub(super) fn add(&mut self, cliff: Cliff) {
+    fn add(&mut self, cliff: Cliff) {
         let inward = [1.0, -1.0][cliff.side];
-        let is_alike = |own: &&mut Cliff| {
-            (own.output, own.side, own.origin) == (cliff.output, cliff.side, cliff.origin)
-        };
+        let is_alike =
+            |own: &&mut Cliff| (own.void.output, own.side) == (cliff.void.output, cliff.side);
         match self.cliffs.iter_mut().find(is_alike) {
-            Some(own) if inward * cliff.x > inward * own.x || cliff.excused_from.is_some() => {
+            Some(own)
+                if inward * cliff.void.x > inward * own.void.x || cliff.excused_from.is_some() =>
+            {
                 *own = Cliff { excused_from: cliff.excused_from.or(own.excused_from), ..cliff };
             }
             Some(_) => {}
             None => self.cliffs.push(cliff),
         }
+    }
+}
+
+fn not_finite(&Witness { x, value, .. }: &Witness) -> Error {
+    Error::NotFinite { x: vec![x], value }
+}
+
+/// Writes the points from the edge of the `mass` to a `void`. They thin out with the distance, since
+/// the void may be far beyond the first of its kind.
+pub(super) fn stretch_points(mass: [f64; 2], void: f64, xs: &mut [f64]) {
+    let side = usize::from(void > mass[1]);
+    let middle = Some(mass[0].midpoint(mass[1])).filter(|middle| !mass.contains(middle));
+    let span = Span::between(mass[side], void, middle);
+    for (x, step) in xs[..STRETCH_POINTS].iter_mut().zip(1u8..) {
+        let s = 2.0 * f64::from(step) / (STRETCH_POINTS + 1) as f64 - 1.0;
+        *x = span.place([-s, s][side]);
     }
 }
 
@@ -105,7 +122,7 @@ impl Survey {
 
     /// From the low (0) or the high (1) side, the cell and the node at which an output first exceeds
     /// `least`, and the node before that.
-    fn first_above(
+    pub(super) fn first_above(
         &self,
         pieces: &[Piece],
         output: usize,
@@ -131,6 +148,19 @@ impl Survey {
         Some([edge(0)?, edge(1)?])
     }
 
+    /// Where a stretch on one side was found to end, unless mass has since turned up beyond it.
+    fn excused_from(
+        &self,
+        line: &Line,
+        pieces: &[Piece],
+        output: usize,
+        side: usize,
+    ) -> Option<f64> {
+        let from = self.voids.cliff(output, side)?.excused_from?;
+        self.mass(line, pieces, output, 0).filter(|mass| !(mass[0]..=mass[1]).contains(&from))?;
+        Some(from)
+    }
+
     pub(super) fn excuses(&self, line: &Line, pieces: &[Piece]) -> Excuses {
         let range = |output: usize| match self.mass(line, pieces, output, 1) {
             Some(mass) => {
@@ -138,8 +168,11 @@ impl Survey {
                     (mass[0] - stretch(line, mass, 0)).max(f64::MIN),
                     (mass[1] + stretch(line, mass, 1)).min(f64::MAX),
                 ];
-                for cliff in self.voids.cliffs.iter().filter(|cliff| cliff.output == output) {
-                    range[cliff.side] = cliff.excused_from.unwrap_or(range[cliff.side]);
+                if let Some(from) = self.excused_from(line, pieces, output, 0) {
+                    range[0] = range[0].max(from);
+                }
+                if let Some(from) = self.excused_from(line, pieces, output, 1) {
+                    range[1] = range[1].min(from);
                 }
                 range
             }
@@ -169,19 +202,12 @@ impl Survey {
         left: u64,
     ) -> Result<(), Error> {
         let (line, excuses) = (&control.line, &control.excuses);
-        for Witness { x, output, .. } in Vec::from_iter(
+        for void @ Witness { x, output, .. } in Vec::from_iter(
             self.voids.seen.extract_if(.., |void| excuses.cover(void.x, void.output)),
         ) {
             let [low, high] = excuses.ranges[output];
-            if !(low..=high).contains(&x) {
-                let origin = if low < high { low / 2.0 + high / 2.0 } else { 0.0 };
-                self.voids.add(Cliff {
-                    x,
-                    output,
-                    side: usize::from(x > high),
-                    origin: self.origin(origin),
-                    excused_from: None,
-                });
+            if !excuses.slivers.iter().any(|[from, to]| (from..=to).contains(&&x)) {
+                self.voids.add(Cliff { void, side: usize::from(x > high), excused_from: None });
             }
             let around = excuses
                 .slivers
@@ -191,31 +217,27 @@ impl Survey {
                 most.max((x - from.midpoint(*to)).abs())
             });
         }
-        let Some(&Witness { x, output, .. }) = self.voids.seen.first() else { return Ok(()) };
+        let Some(&first @ Witness { x, output, .. }) = self.voids.seen.first() else {
+            let task = self.voids.cliffs.iter().find_map(|cliff| self.look_before(control, cliff));
+            self.tasks.extend(task.filter(|task| left >= task.len() as u64));
+            return Ok(());
+        };
         let beyond = self
             .mass(line, &control.pieces, output, 0)
             .filter(|mass| !(mass[0]..=mass[1]).contains(&x));
         let is_new = |mass: &[f64; 2]| {
-            let is_known = |cliff: &Cliff| {
-                (cliff.output, cliff.side) == (output, usize::from(x > mass[1]))
-                    && cliff.excused_from.is_some()
-            };
-            !self.voids.cliffs.iter().any(is_known)
+            self.excused_from(line, &control.pieces, output, usize::from(x > mass[1])).is_none()
         };
         let xs = [-1.0, 1.0].map(|sign| line.next(line.rounded(x), sign));
         let task = match beyond.filter(is_new) {
             Some(mass) => {
                 // The nearest leaves the least ground to cover.
-                let gap = |x: &f64| (x - mass[0]).abs().min((x - mass[1]).abs());
+                let side = usize::from(x > mass[1]);
+                let gap = |void: &Witness| (void.x - mass[side]) * [-1.0, 1.0][side];
                 let same_side =
-                    self.voids.seen.iter().filter(|void| {
-                        void.output == output && (void.x > mass[1]) == (x > mass[1])
-                    });
-                let nearest = same_side
-                    .map(|void| void.x)
-                    .filter(|x| !(mass[0]..=mass[1]).contains(x))
-                    .min_by(|a, b| gap(a).total_cmp(&gap(b)));
-                Task::Stretch { output, mass, void: nearest.unwrap_or(x) }
+                    self.voids.seen.iter().filter(|void| void.output == output && gap(void) > 0.0);
+                let nearest = same_side.min_by(|a, b| gap(a).total_cmp(&gap(b)));
+                Task::Stretch { mass, void: *nearest.unwrap_or(&first) }
             }
             None => Task::Neighbours(xs),
         };
@@ -228,10 +250,19 @@ impl Survey {
         Ok(())
     }
 
-    /// The anchor nearest to `x`, which stays the same as the cells change.
-    fn origin(&self, x: f64) -> f64 {
-        let anchors = self.territories.iter().map(|territory| territory.anchor);
-        anchors.min_by(|a, b| (a - x).abs().total_cmp(&(b - x).abs())).unwrap_or(x)
+    /// The look at the stretch before a cliff, unless the nodes show it. Their zeros do not, since
+    /// those may be voids.
+    fn look_before(&self, control: &Piecewise, cliff: &Cliff) -> Option<Task> {
+        let (line, &Cliff { void, side, excused_from }) = (&control.line, cliff);
+        let (cell, [node, _]) = self.first_above(&control.pieces, void.output, side, 0.0)?;
+        let [low, high] = control.excuses.ranges[void.output];
+        let mass = self.mass(line, &control.pieces, void.output, 0)?;
+        // Nearer to the bound than to the mass, it is the ladder's to judge.
+        let gaps = [mass[side], line.ends[side]].map(|x| (void.x - x) * [-1.0, 1.0][side]);
+        (excused_from.is_none()
+            && (low..=high).contains(&self.cells[cell].node(line, node))
+            && (f64::MIN_POSITIVE..-gaps[1]).contains(&gaps[0]))
+        .then_some(Task::Stretch { mass, void })
     }
 
     /// Excuses what lies beyond the points from the edge of the `mass` to a `void`, if they show a
@@ -239,61 +270,36 @@ impl Survey {
     pub(super) fn judge_stretch(
         &mut self,
         line: &Line,
-        output: usize,
         mass: [f64; 2],
-        void: f64,
+        void: Witness,
         xs: &[f64],
         values: &[f64],
     ) -> Result<(), Error> {
-        let side = usize::from(void > mass[1]);
+        let side = usize::from(void.x > mass[1]);
         let finite = values.iter().take_while(|value| value.is_finite()).count();
-        // One node may hold all the mass, if that is still rising when it overflows.
-        let width = (mass[1] - mass[0]).max((void - mass[side]).abs());
+        let void =
+            values.get(finite).map_or(void, |&value| Witness { x: xs[finite], value, ..void });
         let matters = |&at: &usize| {
+            // One node may hold all the mass, if that is still rising when it overflows.
+            let width = (mass[1] - mass[0]).max((xs[at] - mass[side]).abs());
             (values[at] * line.density(xs[at]) * width).abs()
-                > STRETCH_POINTS as f64 * self.faint(line, output)
+                > STRETCH_POINTS as f64 * self.faint(line, void.output)
         };
         let first_faint = (0..finite).rfind(matters).map_or(0, |last| last + 1);
-        // Each point stands for the step around it.
-        let length = (finite - first_faint) as f64 * (xs[1] - xs[0]).abs();
-        if first_faint == finite || length < stretch(line, mass, side) {
-            return self.voids.error().map_or(Ok(()), Err);
+        // Each point stands for the step after it.
+        if first_faint == finite || (void.x - xs[first_faint]).abs() < stretch(line, mass, side) {
+            return Err(not_finite(&void));
         }
-        let (x, origin) = (
-            if finite < values.len() { xs[finite] } else { void },
-            self.origin(mass[0].midpoint(mass[1])),
-        );
-        self.voids.add(Cliff { x, output, side, origin, excused_from: Some(xs[finite - 1]) });
+        self.voids.add(Cliff { void, side, excused_from: Some(xs[finite - 1]) });
         Ok(())
     }
 
-    /// What an output may have beyond its cliffs, and in the slivers where it was not finite.
-    pub(super) fn hidden(&self, control: &Piecewise, output: usize) -> f64 {
-        let beyond = |Cliff { x, side, origin, .. }| {
-            let piece = control.piece_at(x).min(control.pieces.len() - 1);
-            let inside =
-                if side == 0 { &control.pieces[piece..] } else { &control.pieces[..=piece] };
-            let (cell, [node, _]) = self.first_above(inside, output, side, 0.0)?;
-            let (x, value) = (
-                self.cells[cell].node(&control.line, node),
-                self.cells.fits(cell)[output].values[node],
-            );
-            Some((value / self.cells[cell].span.slope(x) * (x - origin)).abs())
-        };
-        let in_slivers = if self.voids.hidden > 0.0 {
+    /// What an output may have in the slivers where it was not finite.
+    pub(super) fn in_slivers(&self, output: usize) -> f64 {
+        if self.voids.hidden > 0.0 {
             self.stocks[output].size * self.voids.hidden / self.scale
         } else {
             0.0
-        };
-        // A formula that loses digits, as 1 − exp(−1 / x⁶) does, rounds the rest of its tail to zero.
-        let line = &control.line;
-        let tails = (0..2)
-            .filter(|&side| line.ends[side].is_infinite() && self.stocks[output].loses_digits(line))
-            .map(|side| {
-                let x = line.ends[side];
-                Cliff { x, output, side, origin: self.origin(0.0), excused_from: None }
-            });
-        let cliffs = self.voids.cliffs.iter().copied().filter(|cliff| cliff.output == output);
-        in_slivers + cliffs.chain(tails).filter_map(beyond).sum::<f64>()
+        }
     }
 }

@@ -20,6 +20,9 @@ const GROWING: f64 = 2.0;
 /// A spike is followed until its error is this many times smaller than a cell's may be, since
 /// sampling does not lower it.
 const CAUTION: f64 = 8.0;
+/// In a crowded round, a zoom stops at this share of its first cell. There may be more features on
+/// either side, which need the budget more.
+const AHEAD: f64 = 1e-6;
 /// The evaluations that each zoom needs to end: a cell on either side.
 pub(super) const SIDES: usize = 2 * NODES;
 /// Those that finding a pole takes, with its ladders and their first cells.
@@ -88,6 +91,8 @@ impl Survey {
         let is_spike = fit.is_spike() || cell.is_grain && was_spike;
         let error = if is_spike { CAUTION * cell.spike_error(fit) } else { fit.tail };
         let matters = error > self.stocks[output].target;
+        let is_ahead =
+            round.is_crowded && !is_spike && error < AHEAD * self.zooms[zoom].totals[output][1];
         if cell.is_grain && was_spike && matters && round.spend(POLE) {
             let [first, last] = cell.span.ends;
             let floats =
@@ -96,7 +101,7 @@ impl Survey {
             self.tasks.push(Task::Floats { cell: index, output, xs });
         } else if cell.is_grain
             || !matches!(fit.shape, Shape::Local { .. })
-            || !(matters || is_growing)
+            || !(matters && !is_ahead || is_growing)
         {
             self.cells[index].is_vetted = !matters;
             self.end_zoom(round, zoom);

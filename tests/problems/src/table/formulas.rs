@@ -39,6 +39,10 @@ fn normal(x: f64, mean: f64, sigma: f64) -> f64 {
     (-0.5 * ((x - mean) / sigma).powi(2)).exp() / (sigma * (2.0 * PI).sqrt())
 }
 
+fn normal_cdf(x: f64) -> f64 {
+    (1.0 + libm::erf(x / 2f64.sqrt())) / 2.0
+}
+
 fn lorentzian((a, b): (f64, f64), centre: f64, width: f64) -> Formula {
     let exact = (((b - centre) / width).atan() + ((centre - a) / width).atan()) / PI;
     Formula::new((a, b), exact, move |x| width / PI / ((x - centre).powi(2) + width * width))
@@ -99,6 +103,15 @@ const WITH_A_HUNDRED_THOUSAND: &[Row] = &[
         let steps = f64::from(rng.random_range(2..60));
         Formula::new(UNIT, (steps - 1.0) / 2.0, move |x| (steps * x).floor())
     }),
+    ("narrow/step near a bound", 1e-9, |rng| {
+        let c = 1.0 - log_uniform(rng, 1e-5, 1e-2);
+        Formula::new(UNIT, c + 1e3 * (1.0 - c), move |x| if x > c { 1e3 } else { 1.0 })
+    }),
+    ("narrow/table", 1e-9, |rng| {
+        let ys = [(); 401].map(|()| rng.random::<f64>());
+        let exact = ys.iter().sum::<f64>() - (ys[0] + ys[400]) / 2.0;
+        Formula::new((0.0, 400.0), exact, move |x| ys[x as usize] + (ys[x as usize + 1] - ys[x as usize]) * x.fract())
+    }),
     ("narrow/boundary layer", 1e-9, |rng| {
         let tau = log_uniform(rng, 1e-14, 1e-3);
         Formula::new(UNIT, 1.5, move |x| x + (-x / tau).exp() / tau)
@@ -149,6 +162,12 @@ const WITH_A_HUNDRED_THOUSAND: &[Row] = &[
     ("overflow/plancks", 1e-9, |rng| planck(log_uniform(rng, 1e-25, 1e25))),
     ("overflow/logistic", 1e-9, |_| Formula::new(LINE, 1.0, |x| x.exp() / (1.0 + x.exp()).powi(2))),
     ("overflow/debye", 1e-9, |_| Formula::new((0.0, 5e3), 4.0 * PI.powi(4) / 15.0, |x| x.powi(4) * x.exp() / (x.exp() - 1.0).powi(2))),
+    ("overflow/ln of a cdf", 1e-9, |_| Formula::new(LINE, -1.0, |x| normal(x, 0.0, 1.0) * normal_cdf(x).ln())),
+    ("overflow/hazard", 1e-9, |_| Formula::new(HALF_LINE, 0.693_915_054_801_040_2, |x| normal(x, 0.0, 1.0).powi(2) / (1.0 - normal_cdf(x)))),
+    ("overflow/fermi entropy", 1e-9, |_| Formula::new(LINE, PI * PI / 3.0, |x| {
+        let p = 1.0 / (x.exp() + 1.0);
+        -p * p.ln() - (1.0 - p) * (1.0 - p).ln()
+    })),
     ("overflow/f32", 1e-6, |_| Formula::single(HALF_LINE, 6.0, |x| x.powi(3) * (-x).exp())),
     ("cancellation/x^2 over 1-cos", 1e-7, |_| Formula::new((0.0, PI), 4.0 * PI * LN_2, |x| x * x / (1.0 - x.cos()))),
     ("cancellation/1-cos", 1e-7, |_| Formula::new(UNIT, COSINE, |x| (1.0 - x.cos()) / (x * x))),
@@ -161,12 +180,7 @@ const WITH_A_HUNDRED_THOUSAND: &[Row] = &[
     ("cancellation/x-sin", 1e-7, |_| Formula::new(UNIT, 0.163_928_180_521_609_6, |x| (x - x.sin()) / x.powi(3))),
     ("cancellation/fourth order", 1e-6, |_| Formula::new(UNIT, 0.041_208_624_884_489_97, |x| (x.cos() - 1.0 + x * x / 2.0) / x.powi(4))),
     ("cancellation/at infinity", 1e-7, |_| Formula::new((1.0, INF), 2.0 * LN_2 - 1.0, |x| 1.0 / x - (1.0 + 1.0 / x).ln())),
-    ("cancellation/tail rounded to zero", 1e-7, |rng| {
-        let l = log_uniform(rng, 1e-12, 1e3);
-        // With u = 1 / x⁶ it is −Γ(−½) / 6.
-        Formula::new(HALF_LINE, PI.sqrt() / 3.0 * l.powi(3), move |x| (1.0 - (-(l / x).powi(6)).exp()) * x * x)
-    }),
-    ("cancellation/log at infinity", 1e-7, |_| Formula::new(HALF_LINE, PI, |x| (1.0 + 1.0 / (x * x)).ln())),
+    ("cancellation/langevin", 1e-7, |_| Formula::new((0.0, 5.0), (5f64.sinh() / 5.0).ln(), |x| 1.0 / x.tanh() - 1.0 / x)),
     ("cancellation/f32 x^2 over 1-cos", 1e-4, |_| Formula::single((0.0, PI), 4.0 * PI * LN_2, |x| x * x / (1.0 - x.cos()))),
     ("cancellation/f32 1-cos", 1e-4, |_| Formula::single(UNIT, COSINE, |x| (1.0 - x.cos()) / (x * x))),
     ("cancellation/f32 exp-1-x", 1e-4, |_| Formula::single(UNIT, EXPONENTIAL, |x| (x.exp() - 1.0 - x) / (x * x))),
@@ -191,6 +205,27 @@ const WITH_A_HUNDRED_THOUSAND: &[Row] = &[
     ("singular/f32 root", 1e-6, |_| Formula::single(UNIT, 2.0, |x| 1.0 / x.sqrt())),
     ("wavy/sinc squared", 1e-4, |_| Formula::new(HALF_LINE, PI / 2.0, |x| (x.sin() / x).powi(2))),
     ("wavy/sin(1/x)", 1e-4, |_| Formula::new(UNIT, 0.504_067_061_906_928_4, |x| x.recip().sin())),
+];
+
+/// Rounding moves these away from their formulas, by more than a strict tolerance allows.
+#[rustfmt::skip]
+const BIASED: &[Row] = &[
+    ("cancellation/tail rounded to zero", 1e-7, |rng| {
+        let l = log_uniform(rng, 1e-12, 1e3);
+        // With u = 1 / x⁶ it is −Γ(−½) / 6.
+        Formula::new(HALF_LINE, PI.sqrt() / 3.0 * l.powi(3), move |x| (1.0 - (-(l / x).powi(6)).exp()) * x * x)
+    }),
+    ("cancellation/log at infinity", 1e-7, |_| Formula::new(HALF_LINE, PI, |x| (1.0 + 1.0 / (x * x)).ln())),
+    ("cancellation/virial", 1e-7, |rng| {
+        let l = log_uniform(rng, 1e-12, 1e3);
+        Formula::new(HALF_LINE, 4.095_651_966_324_76 * (l / 3.4).powi(3), move |x| ((-1.6 * ((l / x).powi(12) - (l / x).powi(6))).exp() - 1.0) * x * x)
+    }),
+    ("cancellation/kinetic energy", 1e-7, |_| Formula::new((0.0, 3e4), 5.000_000_022_5e-5, |v| 1.0 / (1.0 - (v / 3e8).powi(2)).sqrt() - 1.0)),
+    // Its terms cancel to the fifth order, which leaves about six digits.
+    ("cancellation/degenerate gas", 1e-6, |_| Formula::new((0.0, 0.01), 2.666_595_241_428_382_6e-13, |x| {
+        let root = (1.0 + x * x).sqrt();
+        x * (2.0 * x * x - 3.0) * root + 3.0 * (x + root).ln()
+    })),
 ];
 
 /// Floats cannot settle these, and a caveat is a fair answer.
@@ -251,12 +286,30 @@ fn lyness(kind: Kind, tolerance: f64) -> Problem {
     })
 }
 
+/// It need not converge, but must not claim to have when it has not.
+fn to_a_tolerance(name: &str, tolerance: f64, draw: Draw) -> Problem {
+    Problem::new(
+        format!("formulas/{name}/rel_tol={tolerance:e}"),
+        Bounds::honest(),
+        move |seed, method| {
+            let formula = draw(&mut rng(seed));
+            let result = formula.estimate(&Run::new(100_000).seed(seed).rel_tol(tolerance), method);
+            Trial {
+                tolerance: Some(tolerance * formula.exact.abs()),
+                ..Trial::new(result, formula.exact)
+            }
+        },
+    )
+    .quick(100)
+}
+
 pub fn problems() -> Vec<Problem> {
     let mut problems = Vec::new();
     for budget @ (n, _) in BUDGETS {
         for (rows, first_judged, first_usable) in [
             (WITH_A_THOUSAND, 0, 1_000),
             (WITH_A_HUNDRED_THOUSAND, 0, 100_000),
+            (BIASED, 0, 100_000),
             (HIDDEN, 100_000, 100_000),
         ] {
             for &(name, rmse, draw) in rows.iter().filter(|_| n >= first_judged) {
@@ -274,5 +327,8 @@ pub fn problems() -> Vec<Problem> {
             .into_iter()
             .flat_map(|kind| [1e-6, 1e-9].map(|tolerance| lyness(kind, tolerance))),
     );
+    for &(name, _, draw) in BIASED {
+        problems.extend([1e-6, 1e-9].map(|tolerance| to_a_tolerance(name, tolerance, draw)));
+    }
     problems
 }

@@ -9,12 +9,12 @@ use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::transform::{Piecewise, Span};
 
 by_fields! {
-    Survey { key, planned, spent, effort, tasks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, voids, cached }
+    Survey { key, planned, spent, effort, tasks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
     Stock { integral, size, error, rough, target }
     Span { ends, anchor, rate, middle }
     cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }
     cells::Cut { rung, output, rim }
-    cells::Cliff { x, output, side, origin, excused_from }
+    cells::Cliff { void, side, excused_from }
     cells::Profile { rungs, heaviest, void }
     cells::Rung { distance, value, mass, gap, decay }
     cells::Suspicion { output, rungs, calm }
@@ -51,7 +51,7 @@ enum TaskMirror {
     Probe { cell: usize, output: usize, span: Span, is_second: bool },
     Beside { output: usize, xs: [f64; 3], value: f64, height: f64 },
     Floats { cell: usize, output: usize, xs: Vec<f64> },
-    Stretch { output: usize, mass: [f64; 2], void: f64 },
+    Stretch { mass: [f64; 2], void: cells::Witness },
     Neighbours([f64; 2]),
     Sweep(cells::Sweep),
 }
