@@ -150,6 +150,34 @@ fn a_noisy_or_nowhere_smooth_integrand_is_no_worse_than_with_the_sample_mean() {
 }
 
 #[test]
+fn noise_costs_a_small_budget_little_more_than_its_first_rungs() {
+    let cases: [(Function, f64); 5] = [
+        (|x| 1.0 + noise(x), 1.0),
+        (|x| 1.0 + 1e-6 * noise(x), 1.0),
+        (|x| f64::from(noise(x) > 0.0), 0.5),
+        (|x| f64::from(noise(x) > 0.4), 0.1),
+        (|x| (1e6 * PI * x).sin().powi(2), 0.5),
+    ];
+    // The rungs and the looks beside them leave this many samples, in whole replicates.
+    for (n, measured) in [(100, 72.0), (300, 256.0), (1_000, 960.0)] {
+        for (case, (f, exact)) in cases.into_iter().enumerate() {
+            let ours = Score::of(300, |seed| {
+                (integrate_with_rng(f, 0.0, 1.0, n, &mut rng(seed)).unwrap(), exact)
+            });
+            let plain = Score::of(300, |seed| {
+                (SampleMean::new(f, 0.0, 1.0).unwrap().estimate(n, &mut rng(seed)).unwrap(), exact)
+            });
+            let ratio = ours.relative_rmse() / plain.relative_rmse();
+            let most = largest_rmse_ratio(300.0) * (n as f64 / measured).sqrt();
+            assert!(
+                ours.is_honest(Rigour::Quick) && ratio < most,
+                "case {case}, {n}: {ratio} {ours}"
+            );
+        }
+    }
+}
+
+#[test]
 fn a_feature_that_most_runs_miss_is_still_right_on_average() {
     // It is a hundredth of a sample wide, so about one run in a thousand measures it.
     const RUNS: u32 = 200_000;

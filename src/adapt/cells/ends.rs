@@ -49,6 +49,14 @@ impl Survey {
     /// Asks for more rungs or for a look at some noise, within `left` evaluations. If no ladder
     /// needs either, they all give way to cells.
     pub(super) fn climb(&mut self, line: &Line, budget: u64, left: u64) {
+        if self.has_outliers() && self.cells.is_empty() {
+            return self.leave_to_sampling(line);
+        }
+        if left >= NODES as u64
+            && let Some(task) = self.look_at_a_rung(line)
+        {
+            return self.tasks.push(task);
+        }
         let count = self.ladders.len() as u64;
         let rungs = if budget >= count * RUNGS.1 { RUNGS.0 } else { RUNGS.0 / 2 };
         // Each ladder's heaviest cell must still be fitted.
@@ -76,6 +84,7 @@ impl Survey {
             left = left.saturating_sub(task.len());
             self.tasks.extend((task.len() > 0).then_some(task));
         }
+        self.tasks.extend(self.screen(line));
         if self.tasks.is_empty() {
             // A ladder that was given up no longer has a say in the scale.
             self.weigh_ladders();

@@ -80,7 +80,7 @@ impl Ladder {
     }
 
     /// The farthest that it can go.
-    fn limit(&self, line: &Line) -> f64 {
+    pub(super) fn limit(&self, line: &Line) -> f64 {
         let sign = (self.xs[0] - self.anchor).signum();
         match line.next(self.anchor, sign) {
             _ if self.is_outward => line.rounded(sign * line.farthest()),

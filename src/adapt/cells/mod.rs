@@ -21,6 +21,7 @@ mod outcome;
 mod profile;
 mod refine;
 mod rounding;
+mod screen;
 mod search;
 mod sweep;
 mod task;
@@ -126,6 +127,8 @@ pub(crate) struct Survey {
     pub effort: u32,
     /// The round that awaits its values.
     pub tasks: Vec<Task>,
+    /// How many odd rungs have been looked at.
+    pub looks: usize,
     pub ladders: Vec<Ladder>,
     pub cells: Cells,
     pub zooms: Vec<Zoom>,
@@ -159,6 +162,7 @@ impl Survey {
             spent: 0,
             effort: 0,
             tasks: Vec::with_capacity(16),
+            looks: 0,
             ladders: ends::ladders(line, key, budget),
             cells: Cells::new(outputs),
             zooms: Vec::new(),
@@ -225,6 +229,15 @@ impl Survey {
     /// Holds finished cells against the samples so far, and then against new ones.
     fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
         let left = goal.budget - self.spent;
+        let ends = [control.pieces.first(), control.pieces.last()];
+        if let [Some(first), Some(last)] = ends
+            && let Some(task) =
+                self.look_at_a_witness(&control.line, [first.span.ends[0], last.span.ends[1]])
+            && left >= LEAST_MEASURED + task.len() as u64
+        {
+            self.tasks.push(task);
+            return Ok(());
+        }
         self.confront(control, spare);
         let has_mass = self.stocks.iter().any(|stock| stock.size > 0.0);
         if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {

@@ -12,11 +12,25 @@ use crate::transform::{Line, Span};
 /// Resolving a wave takes about this many evaluations for each cell in the end, parents included.
 const COST_OF_A_CELL: f64 = 1.5 * NODES as f64;
 /// A probe has resolved what its cell could not if its tail is this many times smaller.
-const RESOLVED_BY: f64 = 30.0;
+pub(super) const RESOLVED_BY: f64 = 30.0;
 /// An outlier is this many times what rounding could cause.
 pub(super) const BEYOND_ROUNDING: f64 = 100.0;
 /// Noise in a cell with this share of the integral as its error leaves little to refine elsewhere.
 const LOUD: f64 = 0.02;
+
+impl Task {
+    /// The look at the floats beside `x`, within these ends.
+    pub(super) fn beside(
+        line: &Line,
+        [low, high]: [f64; 2],
+        output: usize,
+        x: f64,
+        [value, height]: [f64; 2],
+    ) -> Self {
+        let step = 2.0 * line.spacing(x);
+        Self::Beside { output, xs: [x, (x - step).max(low), (x + step).min(high)], value, height }
+    }
+}
 
 impl Survey {
     /// Asks for a fit on a part of a cell, as small as all its parts could be for `evaluations`.
@@ -65,20 +79,15 @@ impl Survey {
         if fit.tail < BEYOND_ROUNDING * fit.noise || !is_loud && !fit.is_lone_spike() {
             return None;
         }
-        let ([low, high], x) = (cell.span.ends, cell.node(line, fit.oddest));
+        let x = cell.node(line, fit.oddest);
         // Beside a pole, a jump that has been found, or a bound where digits are lost, every float differs.
         let near = self.sliver(line).max(BEYOND_ROUNDING * GRAIN * line.spacing(x));
         if self.anchors.iter().any(|anchor| (x - anchor).abs() < near) {
             return None;
         }
-        let (step, weight) = (2.0 * line.spacing(x), line.weight(&cell.span, x));
-        let xs = [x, (x - step).max(low), (x + step).min(high)];
-        Some(Task::Beside {
-            output,
-            xs,
-            value: fit.values[fit.oddest] / weight,
-            height: fit.height() / weight,
-        })
+        let weight = line.weight(&cell.span, x);
+        let sizes = [fit.values[fit.oddest], fit.height()].map(|size| size / weight);
+        Some(Task::beside(line, cell.span.ends, output, x, sizes))
     }
 
     /// A value is an outlier unless the points just beside it share it, to a small part of the `height`

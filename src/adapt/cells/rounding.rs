@@ -7,7 +7,7 @@ use crate::transform::Piecewise;
 
 /// Lost digits change an integral by up to this many times the square root of the rounding error,
 /// unless a ladder has seen worse.
-const LOST_DIGITS: f64 = 8.0;
+pub(super) const LOST_DIGITS: f64 = 8.0;
 /// Noise of under this share of its cell may be that of lost digits. An unresolved wave has more.
 const FINE: f64 = 1e-3;
 /// Such noise may all be bias, which is this many times the last terms of a series through it.

@@ -46,6 +46,8 @@ pub(crate) enum Task {
         value: f64,
         height: f64,
     },
+    /// Whether these points differ from the rungs just beside them.
+    Screen([f64; 3]),
     /// Every float of a cell, one of which is a pole.
     Floats {
         cell: usize,
@@ -71,7 +73,7 @@ impl Task {
             Self::Fit(_) | Self::Probe { .. } | Self::Extrapolation { .. } => NODES,
             Self::Stretch { .. } => STRETCH_POINTS,
             Self::Floats { xs, .. } => xs.len(),
-            Self::Beside { xs, .. } => xs.len(),
+            Self::Beside { xs, .. } | Self::Screen(xs) => xs.len(),
             Self::Neighbours(xs) => xs.len(),
             Self::Sweep(sweep) => sweep.len(),
         }
@@ -95,7 +97,7 @@ impl Survey {
                 Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
                 Task::Extrapolation { ladder, rung } => nodes(simd, &self.ladders[*ladder].before(*rung), &mut cells[0]),
                 Task::Stretch { mass, void } => stretch_points(*mass, void.x, xs),
-                Task::Beside { xs: points, .. } => xs[..3].copy_from_slice(points),
+                Task::Beside { xs: points, .. } | Task::Screen(points) => xs[..3].copy_from_slice(points),
                 Task::Neighbours(floats) => xs[..2].copy_from_slice(floats),
                 Task::Sweep(sweep) => sweep.fill(simd, xs),
             }
@@ -179,6 +181,7 @@ impl Survey {
                 Task::Beside { output, value, height, .. } => {
                     self.judge_beside(line, output, [value, height], xs, row(output))
                 }
+                Task::Screen(_) => self.judge_screen(line, row(0)),
                 Task::Floats { cell, output, .. } => {
                     self.anchor_pole(line, cell, xs[farthest_out(row(output))]);
                     dropped.push(cell);

@@ -9,7 +9,7 @@ use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::transform::{Piecewise, Span};
 
 by_fields! {
-    Survey { key, planned, spent, effort, tasks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
+    Survey { key, planned, spent, effort, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
     Stock { integral, size, error, rough, target }
     Span { ends, anchor, rate, middle }
     cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }
@@ -50,6 +50,7 @@ enum TaskMirror {
     Fit(usize),
     Probe { cell: usize, output: usize, span: Span, is_second: bool },
     Beside { output: usize, xs: [f64; 3], value: f64, height: f64 },
+    Screen([f64; 3]),
     Floats { cell: usize, output: usize, xs: Vec<f64> },
     Stretch { mass: [f64; 2], void: cells::Witness },
     Neighbours([f64; 2]),
