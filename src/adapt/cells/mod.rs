@@ -61,7 +61,7 @@ use zoom::Zoom;
 
 /// The share of the budget that is left for the measurement while cells are refined, and once they are
 /// close or the last sweep is done.
-const MEASURED: (f64, f64) = (0.35, 0.04);
+const MEASURED: (f64, f64) = (1.0 / 3.0, 0.04);
 /// Cells that are this close to the integral gain more from being cut than from being sampled.
 const CLOSE: f64 = 1e-4;
 /// It always gets four replicates of eight points.
