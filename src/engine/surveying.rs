@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::accumulation::part;
 use super::driver::Context;
-use super::measurement::Measurement;
+use super::measurement::{Measurement, floor_power_of_two};
 use super::{Accumulation, Driver, Executor, Phase, Stopping, Worker};
 use crate::accumulate::Tally;
 use crate::adapt::cells::{Goal, Witness};
@@ -15,7 +15,7 @@ use crate::transform::Piecewise;
 use crate::{Error, Method};
 
 /// A sweep goes this many points at a time, which stay in the fastest cache. Threads take more.
-const SWEEP_STEP: (u64, u64) = (1_024, 1 << 16);
+const SWEEP_STEP: (u64, u64) = (2_048, 1 << 16);
 /// The values of one round take at most 32 MB.
 const MOST_VALUES: u64 = 1 << 22;
 /// A run with a tolerance first measures with four replicates of eight points, which confirm cells that
@@ -25,6 +25,19 @@ const FIRST_MEASUREMENT: (u64, u64) = (32, 128);
 const LEAST_TO_REOPEN: u64 = 256;
 /// A survey starts again if its budget has grown by this factor.
 const FAR_LARGER: u64 = 4;
+
+/// Of exact cells, replicates show only rounding, and each costs a pass over every cell. This many do.
+const FEW_REPLICATES: u64 = 4;
+
+fn measurement(len: u64, is_exact: bool) -> Measurement {
+    let usual = Measurement::replicated(len, len);
+    if !is_exact {
+        return usual;
+    }
+    let planned_points = floor_power_of_two(len / FEW_REPLICATES).max(usual.planned_points);
+    let replicates = (len / planned_points) as usize;
+    Measurement { replicates, planned_points, pass: 0..replicates, ..usual }
+}
 
 /// Writes the integrand's values at these places of `xs`, which has a window to spare.
 fn evaluate(
@@ -73,7 +86,11 @@ impl Driver<'_> {
         let (Some(line), outputs) = (self.problem.line, self.outputs()) else {
             return Ok(ControlFlow::Continue(()));
         };
-        let step = if context.executor.threads() > 1 { SWEEP_STEP.1 } else { SWEEP_STEP.0 };
+        let step = if context.executor.threads() > 1 {
+            SWEEP_STEP.1
+        } else {
+            SWEEP_STEP.0 / outputs.min(2) as u64
+        };
         let goal = Goal {
             budget: self.budget() - self.state.schedule.begun,
             tolerance: self.settings.tolerance,
@@ -110,10 +127,8 @@ impl Driver<'_> {
                 .max(2 * tolerance.min_evaluations.saturating_sub(schedule.spent))
             },
         );
-        schedule.phase = Phase::Measure(
-            Method::Adaptive,
-            Measurement::replicated(wanted.min(left), wanted.min(left)),
-        );
+        let is_exact = schedule.survey.as_ref().is_some_and(|survey| survey.is_exact(&line));
+        schedule.phase = Phase::Measure(Method::Adaptive, measurement(wanted.min(left), is_exact));
         self.start_stage(context);
         Ok(ControlFlow::Continue(()))
     }

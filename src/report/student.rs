@@ -1,5 +1,6 @@
 //! The quantile of Student's t, for any real degrees of freedom from 1 up.
 
+use std::cell::Cell;
 use std::f64::consts::PI;
 
 use distrs::{Normal, StudentsT};
@@ -14,6 +15,12 @@ const NORMAL_FROM: f64 = 1e18;
 /// These reach 1e-12 in the slowest case.
 const NEWTON_STEPS: usize = 5;
 
+thread_local! {
+    /// The arguments of the latest approximation, and its result. Short runs to a tolerance all ask
+    /// for the same one, which is a noticeable part of their time.
+    static LATEST: Cell<([f64; 2], f64)> = const { Cell::new(([0.0; 2], 0.0)) };
+}
+
 /// The t below which `probability` lies, which must be at least ½ and less than 1.
 pub(super) fn quantile(probability: f64, degrees_of_freedom: f64) -> f64 {
     if probability == 0.5 {
@@ -21,7 +28,14 @@ pub(super) fn quantile(probability: f64, degrees_of_freedom: f64) -> f64 {
     } else if degrees_of_freedom >= NORMAL_FROM {
         Normal::ppf(probability, 0.0, 1.0)
     } else if degrees_of_freedom >= APPROXIMATE_FROM {
-        StudentsT::ppf(probability, degrees_of_freedom)
+        let arguments = [probability, degrees_of_freedom];
+        let (before, t) = LATEST.get();
+        if before == arguments {
+            return t;
+        }
+        let t = StudentsT::ppf(probability, degrees_of_freedom);
+        LATEST.set((arguments, t));
+        t
     } else {
         solve(probability, degrees_of_freedom)
     }

@@ -16,7 +16,7 @@ pub(crate) use axis::Axis;
 pub(crate) use line::Line;
 pub use mixture::VegasMap;
 pub(crate) use mixture::{Defended, Mixture};
-pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals};
+pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals, by_terms};
 pub(crate) use sides::{Sides, smoothed, smoothing_slope_at};
 pub(crate) use span::{Span, by_kind};
 pub(crate) use vegas::{BINS, Edges, Grid, widths};

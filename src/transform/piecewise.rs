@@ -37,10 +37,11 @@ macro_rules! by_terms {
         $body
     }};
 }
+pub(crate) use by_terms;
 
 impl Polynomial {
     #[inline(always)]
-    fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
+    pub(crate) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
         Terms([self.even, self.odd].map(
             #[inline(always)]
             |part| *part.first_chunk().expect("there are eight"),
@@ -55,11 +56,11 @@ impl Polynomial {
 }
 
 /// The first terms of a polynomial's even part and of its odd one.
-struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
+pub(crate) struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
 
 impl<const TERMS: usize> Terms<TERMS> {
     #[inline(always)]
-    fn at<T: Lanes>(&self, s: T) -> T {
+    pub(crate) fn at<T: Lanes>(&self, s: T) -> T {
         let (square, Self([evens, odds])) = (s * s, self);
         let (mut even, mut odd) = (s.filled_with(evens[TERMS - 1]), s.filled_with(odds[TERMS - 1]));
         for term in (0..TERMS - 1).rev() {

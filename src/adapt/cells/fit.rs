@@ -90,14 +90,20 @@ impl Fit {
 
     /// `raw` starts with the integrand's values at the nodes, `xs`.
     pub(super) fn new(line: &Line, span: &Span, xs: &[f64], raw: &[f64]) -> Self {
+        let mut fit = Self::blank(0.0);
+        fit.renew(line, span, xs, raw);
+        fit
+    }
+
+    /// As [`new`](Self::new), in place, which saves a slow copy.
+    pub(super) fn renew(&mut self, line: &Line, span: &Span, xs: &[f64], raw: &[f64]) {
         vectorised!(simd => {
             let (xs, raw, zero) = (halves(simd, xs), halves(simd, raw), splat(simd, 0.0));
-            let mut values = [0.0; NODES];
-            for (half, values) in vectors(&mut values).iter_mut().enumerate() {
+            for (half, values) in vectors(&mut self.values).iter_mut().enumerate() {
                 let is_finite = raw[half].abs().simd_le(splat(simd, f64::MAX));
                 is_finite.select(raw[half] * line.weight(span, xs[half]), zero).store_array(values);
             }
-            let (own, next) = (halves(simd, &values), after(halves(simd, &values)));
+            let (own, next) = (halves(simd, &self.values), after(halves(simd, &self.values)));
             let (weights, per_gap) = (halves(simd, &WEIGHTS), halves(simd, &PER_GAP));
             let (mut integral, mut size, mut noise) = (zero, zero, zero);
             for half in 0..2 {
@@ -108,14 +114,13 @@ impl Fit {
                 let slope = (next[half] - own[half]).abs() * (per_gap[half] * shift);
                 noise = noise.max(own[half].abs() * (ULPS_LOST * line.epsilon) + slope);
             }
-            let (series, size) = (chebyshev::series(simd, &values), total(size));
-            let (integral, noise) = (total(integral), noise.reduce_max());
-            let mut fit = Self { values, integral, size, tail: tail(&series), noise, shape: Shape::Smooth, oddest: 0 };
-            if fit.tail > ULPS_LOST * line.epsilon * size {
-                fit.diagnose(simd, &series, span.folds() < NARROW);
+            let series = chebyshev::series(simd, &self.values);
+            (self.integral, self.size, self.noise) = (total(integral), total(size), noise.reduce_max());
+            (self.tail, self.shape, self.oddest) = (tail(&series), Shape::Smooth, 0);
+            if self.tail > ULPS_LOST * line.epsilon * self.size {
+                self.diagnose(simd, &series, span.folds() < NARROW);
             }
-            fit
-        })
+        });
     }
 
     /// Finds why the series has not converged. Only a smooth curve's terms can be trusted to go on

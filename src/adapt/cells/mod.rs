@@ -59,9 +59,9 @@ use task::Task;
 use voids::Voids;
 use zoom::Zoom;
 
-/// The share of the budget that is left for the measurement while cells are refined, and once they are
-/// close or the last sweep is done.
-const MEASURED: (f64, f64) = (1.0 / 3.0, 0.04);
+/// The share of the budget that is left for the measurement while cells are refined, once they are
+/// close, and once the last sweep is done.
+const MEASURED: [f64; 3] = [1.0 / 3.0, 0.04, 0.005];
 /// Cells that are this close to the integral gain more from being cut than from being sampled.
 const CLOSE: f64 = 1e-4;
 /// It always gets four replicates of eight points.
@@ -161,7 +161,7 @@ impl Survey {
             planned: budget,
             spent: 0,
             effort: 0,
-            tasks: Vec::with_capacity(16),
+            tasks: Vec::with_capacity(11),
             looks: 0,
             ladders: ends::ladders(line, key, budget),
             cells: Cells::new(outputs),
@@ -206,7 +206,7 @@ impl Survey {
     fn plan_round(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
         let left = goal.budget - self.spent;
         let is_close = self.stocks.iter().all(|stock| stock.error < CLOSE * stock.size);
-        let share = if is_close || left < self.swept { MEASURED.1 } else { MEASURED.0 };
+        let share = MEASURED[if left < self.swept { 2 } else { usize::from(is_close) }];
         let spare = left.saturating_sub(((share * goal.budget as f64) as u64).max(LEAST_MEASURED));
         if !self.ladders.is_empty() {
             self.climb(line, goal.budget, spare);
@@ -290,6 +290,11 @@ impl Survey {
             || self.stocks.iter().enumerate().any(|(output, stock)| {
                 stock.rough > 0.0 && stock.rough > ROUGH * self.heights(output)
             })
+    }
+
+    /// Whether the polynomials leave no more than rounding, which sampling cannot improve on.
+    pub(crate) fn is_exact(&self, line: &Line) -> bool {
+        !self.has_outliers() && self.stocks.iter().all(|stock| stock.error < stock.rounding(line))
     }
 
     /// Whether it has never been reopened, and leaves nothing rough to the measurement.

@@ -28,6 +28,8 @@ const TOWARDS_AN_END: f64 = 0.5;
 const WIDE: f64 = 8.0;
 /// A cell that is closer than this to its integral is halved, whichever end is to blame.
 const FAR_OFF: f64 = 1e-7;
+/// Halving a smooth cell lowers its error by about this factor. One that needs more is cut in three.
+const HALVING: f64 = 1e4;
 /// With this many evaluations to spare, cells that are merely wavy are cut twice before any probe.
 const PATIENT: (usize, f64) = (40_000, 1e-3);
 
@@ -142,6 +144,11 @@ impl Survey {
                 if span.anchor.is_none() && fit.tail > FAR_OFF * fit.size =>
             {
                 cut(line, &span, [[-TOWARDS_AN_END, TOWARDS_AN_END][side]])
+            }
+            (Shape::Smooth, _)
+                if fit.tail > HALVING * self.stocks[output].target.max(fit.noise) =>
+            {
+                cut(line, &span, [-1.0 / 3.0, 1.0 / 3.0])
             }
             _ => cut(line, &span, [0.0]),
         };

@@ -18,8 +18,9 @@ use crate::transform::{Line, Piece, Piecewise, Span};
 const SWEEPS: (u64, u64) = (16, 64);
 /// A shorter sweep than this is not spread over scales, which the ladders have already sampled.
 const SHORT_SWEEP: u64 = 16_384;
-/// The last sweep leaves one part in this many, and at least this much, for the measurement.
-const MEASURED: (u64, u64) = (16, 48);
+/// The last sweep leaves one part in this many for the measurement, or in the second if the cells are
+/// exact, and at least the third.
+const MEASURED: (u64, u64, u64) = (16, 64, 48);
 /// It also leaves one part in this many, but no more than this much, to resolve what it finds.
 const RESOLVING: (u64, u64) = (4, 600);
 /// The share of a sweep that is even in x, where the integrand's scale is that of the range and
@@ -80,7 +81,8 @@ impl Territory {
 impl Survey {
     /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
-        let spare = left.saturating_sub((left / MEASURED.0).max(MEASURED.1));
+        let parts = if self.is_exact(&control.line) { MEASURED.1 } else { MEASURED.0 };
+        let spare = left.saturating_sub((left / parts).max(MEASURED.2));
         let spare = spare - (spare / RESOLVING.0).min(RESOLVING.1);
         let len =
             match goal.tolerance {

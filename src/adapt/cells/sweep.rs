@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::simd::*;
-use crate::transform::{Piecewise, Span, by_kind};
+use crate::transform::{Piecewise, Span, by_kind, by_terms};
 
 /// Points are checked this many at a time, from the first of their sweep.
 pub(super) const BLOCK: usize = 128;
@@ -90,35 +90,44 @@ impl Sweep {
         values: &[f64],
         blocks: &mut Vec<usize>,
     ) {
-        let (len, mut piece) = (self.len(), control.piece_at(xs[0]));
-        vectorised!(simd => {
-            let map = self.map(self.span);
-            for first in (0..len).step_by(BLOCK) {
-                let (mut done, end, mut is_explained) = (first, len.min(first + BLOCK), true);
-                while done < end && let Some(own) = control.pieces.get(piece) {
-                    let (span, polynomial) = (own.span, &control.polynomials(piece)[output]);
-                    let is_last = xs[end - 1] <= span.ends[1];
-                    let count = if is_last { end - done } else { xs[done..end].partition_point(|&x| x <= span.ends[1]) };
-                    let is_summed = self.is_summed && count == BLOCK && {
-                        let x = map(load(simd, &GAUSS_NODES) + (self.points.start + first as u64) as f64);
-                        let weight = control.line.weight(&span, x);
-                        let predicted = polynomial.at(span.coordinate(x)) / weight * load(simd, &GAUSS_WEIGHTS);
-                        let mut sums = [predicted * -1.0, splat(simd, 0.0)];
-                        for pair in values[first..][..BLOCK].as_chunks::<LANES>().0.as_chunks::<2>().0 {
-                            sums = [sums[0] + load(simd, &pair[0]), sums[1] + load(simd, &pair[1])];
+        let (xs_asked, line) = (&xs[..self.len()], control.line);
+        let (mut done, first_piece) = (0, control.piece_at(xs[0]));
+        vectorised!(simd => for (piece, own) in (first_piece..).zip(&control.pieces[first_piece..]) {
+            let (span, polynomial) = (own.span, &control.polynomials(piece)[output]);
+            let (map, leeway) = (self.map(self.span), polynomial.leeway);
+            let end = match xs_asked[xs_asked.len() - 1] <= span.ends[1] {
+                true => xs_asked.len(),
+                false => done + xs_asked[done..].partition_point(|&x| x <= span.ends[1]),
+            };
+            by_kind!(span => by_terms!(polynomial => while done < end {
+                let first = done - done % BLOCK;
+                let count = end.min(first + BLOCK) - done;
+                let is_summed = self.is_summed && count == BLOCK && {
+                    let x = map(load(simd, &GAUSS_NODES) + (self.points.start + first as u64) as i64 as f64);
+                    let weight = line.weight(&span, x);
+                    let predicted = polynomial.at(span.coordinate(x)) / weight * load(simd, &GAUSS_WEIGHTS);
+                    let mut sums = [splat(simd, 0.0); 4];
+                    for four in values[first..][..BLOCK].as_chunks::<LANES>().0.as_chunks::<4>().0 {
+                        for (sum, lanes) in sums.iter_mut().zip(four) {
+                            *sum += load(simd, lanes);
                         }
-                        total(sums[0] + sums[1]).abs() * weight[LANES / 2] <= LEEWAYS_IN_A_SUM * polynomial.leeway
-                    };
-                    for at in (done..done + count).step_by(LANES).take_while(|_| !is_summed) {
-                        let x = f64x8::from_slice(simd, &xs[at..][..LANES]);
-                        let value = f64x8::from_slice(simd, &values[at..][..LANES]);
-                        let gap = value * control.line.weight(&span, x) - polynomial.at(span.coordinate(x));
-                        let near = gap.abs().simd_le(splat(simd, polynomial.leeway)).to_bitmask();
-                        is_explained &= near.trailing_ones() as usize >= LANES.min(done + count - at);
                     }
-                    (done, piece) = (done + count, piece + usize::from(!is_last));
+                    let gap = (sums[0] + sums[1]) + (sums[2] + sums[3]) - predicted;
+                    total(gap).abs() * weight[LANES / 2] <= LEEWAYS_IN_A_SUM * leeway
+                };
+                let mut is_explained = true;
+                for at in (done..done + count).step_by(LANES).take_while(|_| !is_summed) {
+                    let x = f64x8::from_slice(simd, &xs[at..][..LANES]);
+                    let value = f64x8::from_slice(simd, &values[at..][..LANES]);
+                    let gap = value * line.weight(&span, x) - polynomial.at(span.coordinate(x));
+                    let near = gap.abs().simd_le(splat(simd, leeway)).to_bitmask();
+                    is_explained &= near.trailing_ones() as usize >= LANES.min(done + count - at);
                 }
                 blocks.extend((!is_explained).then_some(first));
+                done += count;
+            }));
+            if done == xs_asked.len() {
+                break;
             }
         });
     }

@@ -170,7 +170,7 @@ impl Survey {
                 Task::Fit(cell) => {
                     let (span, fits) = (self.cells[cell].span, self.cells.fits_mut(cell));
                     let was_blank = fits[0].shape == Shape::Blank && fits[0].tail > 0.0;
-                    outputs.for_each(|output| fits[output] = fit(&span, output, 0));
+                    outputs.for_each(|output| fits[output].renew(line, &span, xs, row(output)));
                     if was_blank {
                         self.inform_neighbours(cell);
                     }
