@@ -213,7 +213,9 @@ impl Survey {
         }
         if self.tasks.is_empty() {
             self.take_stock(line, goal)?;
-            self.refine(line, spare);
+            if self.refine(line, spare) {
+                self.take_stock(line, goal)?;
+            }
         }
         if !self.tasks.is_empty() {
             return Ok(());

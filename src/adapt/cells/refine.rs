@@ -68,8 +68,9 @@ impl Survey {
         worst.1.filter(|_| !cell.is_rough && !cell.is_grain).map(|output| (worst.0, output))
     }
 
-    /// Asks for the next round of work on the cells, within `left` evaluations.
-    pub(super) fn refine(&mut self, line: &Line, left: u64) {
+    /// Asks for the next round of work on the cells, within `left` evaluations. It returns whether it
+    /// gave up on any.
+    pub(super) fn refine(&mut self, line: &Line, left: u64) -> bool {
         let (mut open, mut worst) = (SmallVec::<[(f64, usize, usize); 16]>::new(), 0.0f64);
         for index in 0..self.cells.len() {
             if let Some((urgency, output)) = self.urgency(line, index) {
@@ -98,15 +99,19 @@ impl Survey {
                 self.urgency(line, self.zooms[zoom].cell).map_or(1.0, |(urgency, _)| urgency);
             self.zoom_on(&mut round, zoom, urgency >= least);
         }
+        let mut has_given_up = false;
         for &(_, index, output) in open.iter().filter(|(urgency, ..)| *urgency >= least) {
             let (beside, asked) = (self.beside(line, index, output), self.tasks.len());
             self.work_on(&mut round, index, output);
+            has_given_up |= self.cells[index].is_rough;
             let is_new = self.tasks.len() > asked || self.cells[index].is_rough;
             self.tasks.extend(beside.filter(|task| is_new && round.spend(task.len())));
         }
-        while self.tasks.is_empty() && !self.zooms.is_empty() {
+        let is_spent = self.tasks.is_empty();
+        while is_spent && !self.zooms.is_empty() {
             self.end_zoom(&mut round, 0);
         }
+        has_given_up
     }
 
     fn work_on(&mut self, round: &mut Round, index: usize, output: usize) {

@@ -10,7 +10,7 @@ use super::rounding::LOST_DIGITS;
 use super::task::Task;
 use crate::transform::{Line, Span};
 
-/// A larger budget hardly feels what cells spend on noise.
+/// A larger budget hardly feels what cells spend on noise that touches every sample.
 const MOST_SCREENED: u64 = 4_000;
 /// Points that are this many times closer than the budget could put them all differ only in noise,
 /// or in waves that no cells could afford.
@@ -35,10 +35,14 @@ impl Ladder {
 }
 
 impl Survey {
-    /// Whether it is worth looking, and plain sampling would serve if there is noise.
+    /// Whether plain sampling would serve if there is noise.
     fn is_screened(&self, line: &Line) -> bool {
-        let is_even = (line.ends[1] - line.ends[0]).is_finite() && !line.is_normal;
-        self.planned <= MOST_SCREENED && is_even && self.stocks.len() == 1
+        (line.ends[1] - line.ends[0]).is_finite() && !line.is_normal && self.stocks.len() == 1
+    }
+
+    /// Whether that is so, and there are only ladders so far.
+    fn is_screening(&self, line: &Line) -> bool {
+        self.cells.is_empty() && self.is_screened(line)
     }
 
     /// Three rungs that lie far apart, with their ladders.
@@ -61,15 +65,11 @@ impl Survey {
 
     /// The look just beside three of the first rungs, to follow them in their round.
     pub(super) fn screen(&self, line: &Line) -> Option<Task> {
-        (self.is_screened(line) && self.ladders[0].profiles.is_empty() && self.cells.is_empty())
-            .then(|| {
-                let step = 2.0 / (CLOSER * self.planned as f64);
-                Task::Screen(
-                    self.far_apart().map(|(ladder, rung)| {
-                        ladder.xs[rung] + step * (ladder.xs[0] - ladder.anchor)
-                    }),
-                )
-            })
+        let is_first = self.spent == 0 && self.planned <= MOST_SCREENED && self.is_screening(line);
+        let beside = |(ladder, rung): (&Ladder, usize)| {
+            ladder.xs[rung] + 2.0 * (ladder.xs[0] - ladder.anchor) / (CLOSER * self.planned as f64)
+        };
+        is_first.then(|| Task::Screen(self.far_apart().map(beside)))
     }
 
     /// One pair that differs may lie across a jump or a peak, but two show noise.
@@ -84,9 +84,8 @@ impl Survey {
 
     /// The look beside the next odd rung.
     pub(super) fn look_at_a_rung(&mut self, line: &Line) -> Option<Task> {
-        if !self.is_screened(line)
+        if !self.is_screening(line)
             || self.ladders[0].profiles.is_empty()
-            || !self.cells.is_empty()
             || self.looks == MOST_LOOKS
         {
             return None;
