@@ -26,15 +26,18 @@ const LEAST_TO_REOPEN: u64 = 256;
 /// A survey starts again if its budget has grown by this factor.
 const FAR_LARGER: u64 = 4;
 
-/// Of exact cells, replicates show only rounding, and each costs a pass over every cell. This many do.
-const FEW_REPLICATES: u64 = 4;
+/// Of exact cells, replicates show only rounding, and each costs a pass over every cell. This many do,
+/// unless one would take more than one part in this many of the budget, which it might leave unspent.
+const FEW_REPLICATES: (u64, u64) = (4, 16);
 
-fn measurement(len: u64, is_exact: bool) -> Measurement {
+/// A measurement of up to `len` samples, out of a `budget`.
+fn measurement(len: u64, budget: u64, is_exact: bool) -> Measurement {
     let usual = Measurement::replicated(len, len);
     if !is_exact {
         return usual;
     }
-    let planned_points = floor_power_of_two(len / FEW_REPLICATES).max(usual.planned_points);
+    let most = (len / FEW_REPLICATES.0).min(budget / FEW_REPLICATES.1);
+    let planned_points = floor_power_of_two(most).max(usual.planned_points);
     let replicates = (len / planned_points) as usize;
     Measurement { replicates, planned_points, pass: 0..replicates, ..usual }
 }
@@ -128,7 +131,8 @@ impl Driver<'_> {
             },
         );
         let is_exact = schedule.survey.as_ref().is_some_and(|survey| survey.is_exact(&line));
-        schedule.phase = Phase::Measure(Method::Adaptive, measurement(wanted.min(left), is_exact));
+        schedule.phase =
+            Phase::Measure(Method::Adaptive, measurement(wanted.min(left), goal.budget, is_exact));
         self.start_stage(context);
         Ok(ControlFlow::Continue(()))
     }

@@ -8,6 +8,7 @@ use super::fit::{Fit, Shape};
 use super::ladder::Ladder;
 use super::search::{Territory, Witness};
 use super::task::Task;
+use super::voids::Cliff;
 use crate::points::derive_key;
 use crate::transform::{Line, Span};
 
@@ -145,8 +146,14 @@ impl Survey {
                 |rung: usize| Witness { x: ladder.xs[rung], output, value: profile[rung].value };
             profile.turns(line, last, |rung| self.witnesses.push(witness(rung)));
         }
-        let side = usize::from(ladder.xs[last] > ladder.xs[0]);
-        self.flushed.extend(ladder.flushed.iter().map(|&output| [output, side]));
+        for &output in &ladder.flushed {
+            let (x, side) = (ladder.xs[last], usize::from(ladder.xs[last] > ladder.xs[0]));
+            self.flushed.push(Cliff {
+                void: Witness { x, output, value: 0.0 },
+                side,
+                excused_from: None,
+            });
+        }
         let heaviest = ladder.heaviest(last, &self.stocks);
         for &span in ladder.spans(line, heaviest, last).iter().filter(|span| span.width() > 0.0) {
             let (rungs, index) =

@@ -3,12 +3,13 @@
 //!
 //! It asks for a round of points, takes their values, and plans the next round:
 //!
-//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`);
+//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`),
+//!    unless a first look shows that it is noise (`screen`);
 //! 2. the cells with the largest errors are cut up, or close in on a feature (`refine`, `zoom`);
 //! 3. sweeps look for what the cells missed, and send the survey back to step 2 (`search`, `sweep`).
 //!
 //! None of this counts towards the value. The measurement then samples the integrand minus the
-//! polynomials on fresh points (`outcome`), which corrects whatever they got wrong.
+//! polynomials on fresh points (`outcome`, `rounding`), which corrects whatever they got wrong.
 
 mod cancellation;
 mod cell;
@@ -56,7 +57,7 @@ use search::Territory;
 pub(crate) use search::Witness;
 use sweep::Sweep;
 use task::Task;
-use voids::Voids;
+use voids::{Cliff, Voids};
 use zoom::Zoom;
 
 /// The share of the budget that is left for the measurement while cells are refined, once they are
@@ -148,8 +149,8 @@ pub(crate) struct Survey {
     /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
     /// One shows that the integrand is noise, which no cell can resolve.
     pub outliers: Each<f64>,
-    /// The outputs, with the side, that a ladder saw cancellation round to zero.
-    pub flushed: Vec<[usize; 2]>,
+    /// The last rungs of ladders that saw cancellation round an output to zero.
+    pub flushed: Vec<Cliff>,
     pub voids: Voids,
     pub cached: Cached,
 }

@@ -80,12 +80,14 @@ impl Survey {
             return None;
         }
         let x = cell.node(line, fit.oddest);
-        // Beside a pole, a jump that has been found, or a bound where digits are lost, every float differs.
-        let near = self.sliver(line).max(BEYOND_ROUNDING * GRAIN * line.spacing(x));
+        let weight = line.weight(&cell.span, x);
+        // Beside a pole, or a jump that has been found, every float differs. So it may where a formula
+        // loses its digits, too near a bound to matter.
+        let harmless = self.lost_digits(line, output) * cell.span.slope(x) / fit.height();
+        let near = harmless.min(self.sliver(line)).max(BEYOND_ROUNDING * GRAIN * line.spacing(x));
         if self.anchors.iter().any(|anchor| (x - anchor).abs() < near) {
             return None;
         }
-        let weight = line.weight(&cell.span, x);
         let sizes = [fit.values[fit.oddest], fit.height()].map(|size| size / weight);
         Some(Task::beside(line, cell.span.ends, output, x, sizes))
     }

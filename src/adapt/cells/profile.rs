@@ -14,7 +14,7 @@ const STEEP: f64 = 2.0;
 /// A change of fewer units in the last place than this may be rounding.
 const TURN: f64 = 1e3;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Rung {
     /// From the anchor.
     pub distance: f64,
@@ -25,6 +25,15 @@ pub(crate) struct Rung {
     /// infinite where there is no such power.
     pub gap: f64,
     pub decay: f64,
+}
+
+/// By bits, so that a checkpoint with a NaN in it equals itself.
+impl PartialEq for Rung {
+    fn eq(&self, other: &Self) -> bool {
+        let bits =
+            |own: &Self| [own.distance, own.value, own.mass, own.gap, own.decay].map(f64::to_bits);
+        bits(self) == bits(other)
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -3,7 +3,7 @@
 
 use super::Survey;
 use super::fit::Shape;
-use crate::transform::Piecewise;
+use crate::transform::{Line, Piecewise};
 
 /// Lost digits change an integral by up to this many times the square root of the rounding error,
 /// unless a ladder has seen worse.
@@ -19,9 +19,13 @@ const LAST_STEP: (f64, f64) = (1e3, 16.0);
 const FAINT_AT_A_NODE: f64 = 1e3;
 
 impl Survey {
+    /// The most that lost digits are taken to add to an output's integral.
+    pub(super) fn lost_digits(&self, line: &Line, output: usize) -> f64 {
+        LOST_DIGITS * line.epsilon.sqrt() * self.stocks[output].size
+    }
+
     /// What an output may be off by for good, and what by until more cells show otherwise.
     pub(super) fn rounding_errors(&self, control: &Piecewise, output: usize) -> [f64; 2] {
-        let (line, pieces) = (&control.line, &control.pieces);
         let (mut noise, mut fine) = (0.0, 0.0);
         for (cell, fit) in self.cells.with_fits(output) {
             if cell.is_rough || fit.shape == Shape::Level && !fit.is_resolved() {
@@ -29,41 +33,45 @@ impl Survey {
                 fine += if fit.tail < FINE * fit.size { fit.tail } else { 0.0 };
             }
         }
-        let most = LOST_DIGITS * line.epsilon.sqrt() * self.stocks[output].size;
+        let most = self.lost_digits(&control.line, output);
         let (mut lasting, mut passing) = ((BIAS * fine).min(most), 0.0);
         // A formula such as 1 − exp(−1 / x⁶) ends in a staircase, and then rounds its tail to zero.
         for side in 0..2 {
-            let cliff = self.voids.cliff(output, side).map(|cliff| control.piece_at(cliff.void.x));
-            let inside = match cliff.map(|piece| piece.min(pieces.len() - 1)) {
-                Some(piece) => [&pieces[piece..], &pieces[..=piece]][side],
-                None => pieces,
-            };
-            let Some((index, [node, outer])) = self.first_above(inside, output, side, 0.0) else {
-                continue;
-            };
-            let (cell, fit) = (&self.cells[index], &self.cells.fits(index)[output]);
-            if node == outer && index == pieces[side * (pieces.len() - 1)].cell {
-                continue;
-            }
-            let x = cell.node(line, node);
-            let distances = self.territories.iter().map(|territory| (territory.anchor - x).abs());
-            let distance = distances.reduce(f64::min).unwrap_or(0.0);
-            // What rounds to zero is less than half a step.
-            let mass = (fit.values[node] / cell.span.slope(x) * distance).abs() / 2.0;
-            if cliff.is_some() || self.flushed.contains(&[output, side]) {
+            let cliffs = self.voids.cliffs.iter().chain(&self.flushed);
+            let own = cliffs.filter(|cliff| (cliff.void.output, cliff.side) == (output, side));
+            let known = own.filter_map(|cliff| self.brink(control, output, side, cliff.void.x));
+            if let Some(mass) = known.map(|[.., mass]| mass).reduce(f64::max) {
                 lasting += mass;
-                continue;
+            } else if let Some([x, distance, mass]) =
+                self.brink(control, output, side, control.line.ends[side])
+                && mass < FAINT_AT_A_NODE * most
+            {
+                let is_near = |[low, high]: [f64; 2]| (low - x).max(x - high) < distance / 2.0;
+                let near = self.cells.with_fits(output).filter(|(cell, _)| is_near(cell.span.ends));
+                let unresolved = mass.min(LAST_STEP.1 * near.map(|(_, fit)| fit.tail).sum::<f64>());
+                let noisy = if mass < most { mass.min(LAST_STEP.0 * noise) } else { 0.0 };
+                lasting += noisy;
+                passing += if unresolved < most { (unresolved - noisy).max(0.0) } else { 0.0 };
             }
-            if mass > FAINT_AT_A_NODE * most {
-                continue;
-            }
-            let is_near = |[low, high]: [f64; 2]| (low - x).max(x - high) < distance / 2.0;
-            let near = self.cells.with_fits(output).filter(|(cell, _)| is_near(cell.span.ends));
-            let unresolved = mass.min(LAST_STEP.1 * near.map(|(_, fit)| fit.tail).sum::<f64>());
-            let noisy = if mass < most { mass.min(LAST_STEP.0 * noise) } else { 0.0 };
-            lasting += noisy;
-            passing += if unresolved < most { (unresolved - noisy).max(0.0) } else { 0.0 };
         }
         [lasting, passing]
+    }
+
+    /// The last node before an output gives way to zeros or voids on one side, up to `end`. With it come
+    /// its distance from the nearest anchor, and the mass that may lie beyond it.
+    fn brink(&self, control: &Piecewise, output: usize, side: usize, end: f64) -> Option<[f64; 3]> {
+        let (pieces, last) = (&control.pieces[..], control.pieces.len().checked_sub(1)?);
+        let piece = control.piece_at(end).min(last);
+        let inside = [&pieces[piece..], &pieces[..=piece]][side];
+        let (index, [node, outer]) = self.first_above(inside, output, side, 0.0)?;
+        if node == outer && index == pieces[side * last].cell {
+            return None;
+        }
+        let (cell, value) = (&self.cells[index], self.cells.fits(index)[output].values[node]);
+        let x = cell.node(&control.line, node);
+        let distances = self.territories.iter().map(|territory| (territory.anchor - x).abs());
+        let distance = distances.reduce(f64::min)?;
+        // What rounds to zero is less than half a step.
+        Some([x, distance, (value / cell.span.slope(x) * distance).abs() / 2.0])
     }
 }

@@ -67,7 +67,7 @@ impl Survey {
     pub(super) fn screen(&self, line: &Line) -> Option<Task> {
         let is_first = self.spent == 0 && self.planned <= MOST_SCREENED && self.is_screening(line);
         let beside = |(ladder, rung): (&Ladder, usize)| {
-            ladder.xs[rung] + 2.0 * (ladder.xs[0] - ladder.anchor) / (CLOSER * self.planned as f64)
+            ladder.xs[rung] + (ladder.xs[0] - ladder.anchor) / (CLOSER / 2.0 * self.planned as f64)
         };
         is_first.then(|| Task::Screen(self.far_apart().map(beside)))
     }

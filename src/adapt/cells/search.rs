@@ -18,10 +18,9 @@ use crate::transform::{Line, Piece, Piecewise, Span};
 const SWEEPS: (u64, u64) = (16, 64);
 /// A shorter sweep than this is not spread over scales, which the ladders have already sampled.
 const SHORT_SWEEP: u64 = 16_384;
-/// The last sweep leaves one part in this many for the measurement, or in the second if the cells are
-/// exact, and at least the third.
-const MEASURED: (u64, u64, u64) = (16, 64, 48);
-/// It also leaves one part in this many, but no more than this much, to resolve what it finds.
+/// The last sweep leaves one part in this many, and at least this much, for the measurement.
+const MEASURED: (u64, u64) = (16, 48);
+/// What it leaves includes one part in this many, but no more than this much, to resolve what it finds.
 const RESOLVING: (u64, u64) = (4, 600);
 /// The share of a sweep that is even in x, where the integrand's scale is that of the range and
 /// where it is not. The rest is even in the logarithm.
@@ -36,11 +35,19 @@ const WIDEST_GAP: f64 = 0.105;
 const MOST_WITNESSES: usize = 2_048;
 
 /// A sample that the polynomials must explain, or else a cell is cut there.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Witness {
     pub x: f64,
     pub output: usize,
     pub value: f64,
+}
+
+/// By bits, so that a checkpoint with a NaN in it equals itself.
+impl PartialEq for Witness {
+    fn eq(&self, other: &Self) -> bool {
+        let bits = |own: &Self| (own.x.to_bits(), own.output, own.value.to_bits());
+        bits(self) == bits(other)
+    }
 }
 
 impl Witness {
@@ -81,9 +88,8 @@ impl Territory {
 impl Survey {
     /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
-        let parts = if self.is_exact(&control.line) { MEASURED.1 } else { MEASURED.0 };
-        let spare = left.saturating_sub((left / parts).max(MEASURED.2));
-        let spare = spare - (spare / RESOLVING.0).min(RESOLVING.1);
+        let spare = left.saturating_sub(MEASURED.1);
+        let spare = (spare - (spare / RESOLVING.0).min(RESOLVING.1)).min(left - left / MEASURED.0);
         let len =
             match goal.tolerance {
                 Some(tolerance) if self.swept == 0 => spare.min(self.with_effort(

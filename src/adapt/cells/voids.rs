@@ -37,7 +37,7 @@ pub(crate) struct Voids {
     pub cliffs: Vec<Cliff>,
 }
 
-/// The innermost point beyond the mass of an output at which it was not finite.
+/// A point beyond the mass of an output at which it was not finite, or was rounded to zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Cliff {
     pub void: Witness,
