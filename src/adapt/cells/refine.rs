@@ -75,7 +75,7 @@ impl Survey {
         for index in 0..self.cells.len() {
             if let Some((urgency, output)) = self.urgency(line, index) {
                 worst = worst.max(urgency);
-                open.extend((!self.cells[index].is_zooming).then_some((urgency, index, output)));
+                open.push((urgency, index, output));
             }
         }
         let zooms = self.zooms.len();
@@ -84,7 +84,7 @@ impl Survey {
         } else {
             self.cells.room().saturating_sub(2 * zooms) * NODES
         };
-        let count = open.len() + zooms;
+        let count = open.len().max(zooms);
         let is_crowded = count >= CROWD && left < (count * AMPLE) as u64;
         let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
         let mut round = Round { line, left, each: left / count.max(1), is_crowded };
@@ -92,8 +92,9 @@ impl Survey {
         if round.each < AMPLE {
             open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
             let rivals = open.partition_point(|(urgency, ..)| *urgency >= worst / RIVALS);
-            round.each = round.left / (rivals + zooms).max(1);
+            round.each = round.left / rivals.max(1);
         }
+        open.retain(|(_, index, _)| !self.cells[*index].is_zooming);
         for zoom in (0..zooms).rev() {
             let urgency =
                 self.urgency(line, self.zooms[zoom].cell).map_or(1.0, |(urgency, _)| urgency);
