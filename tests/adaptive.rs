@@ -31,7 +31,7 @@ fn noise(x: f64) -> f64 {
 
 #[test]
 fn a_value_that_is_not_finite_where_it_could_matter_is_an_error_that_names_it() {
-    let cases: [(Function, f64, f64); 9] = [
+    let cases: [(Function, f64, f64); 11] = [
         (|x| (5.0 - x).sqrt() * (-x).exp(), 0.0, INF),
         (|x| (x - 1.0).sqrt() * (-x).exp(), 0.0, 1e9),
         (|x| (x - 1e-3).sqrt(), 0.0, 1.0),
@@ -39,6 +39,8 @@ fn a_value_that_is_not_finite_where_it_could_matter_is_an_error_that_names_it() 
         (|x| if (0.3..0.5).contains(&x) { f64::NAN } else { x }, 0.0, 1.0),
         (|x| if x.abs() < 0.3 { f64::NAN } else { (x.abs() - 0.6).max(0.0) }, -1.0, 1.0),
         (f64::exp, 0.0, INF),
+        (f64::exp, -INF, INF),
+        (|x| (1e-9 * x).exp(), 0.0, INF),
         (f64::ln, -1.0, 1.0),
         (|_| f64::NAN, -INF, INF),
     ];
@@ -91,7 +93,7 @@ fn a_bad_value_on_one_float_or_in_a_sliver_at_a_bound_does_no_harm() {
 
 #[test]
 fn what_diverges_or_converges_only_conditionally_is_never_a_plain_number() {
-    let cases: [(Function, f64, f64); 14] = [
+    let cases: [(Function, f64, f64); 15] = [
         (f64::recip, 0.0, 1.0),
         (f64::recip, 1.0, INF),
         (f64::recip, -1.0, 2.0),
@@ -103,6 +105,7 @@ fn what_diverges_or_converges_only_conditionally_is_never_a_plain_number() {
         (|x| 1.0 / (x * x.ln()), 2.0, INF),
         (|x| 1.0 / (x.exp() - 1.0), 0.0, INF),
         (|x| x / (1.0 + x * x), -INF, INF),
+        (|x| (1.0 - (-1.0 / x.powi(3)).exp()) * x * x, 1.0, INF),
         (|x| x.sin() / x, 0.0, INF),
         (|x| (x * x).sin(), 0.0, INF),
         (|_| 1.0, 0.0, INF),
@@ -143,6 +146,34 @@ fn a_noisy_or_nowhere_smooth_integrand_is_no_worse_than_with_the_sample_mean() {
             ours.is_usable(Rigour::Quick) && ratio < largest_rmse_ratio(300.0),
             "case {case}, {n}: {ratio} {ours}"
         );
+    }
+}
+
+#[test]
+fn noise_costs_a_small_budget_little_more_than_its_first_rungs() {
+    let cases: [(Function, f64); 5] = [
+        (|x| 1.0 + noise(x), 1.0),
+        (|x| 1.0 + 1e-6 * noise(x), 1.0),
+        (|x| f64::from(noise(x) > 0.0), 0.5),
+        (|x| f64::from(noise(x) > 0.4), 0.1),
+        (|x| (1e6 * PI * x).sin().powi(2), 0.5),
+    ];
+    // The rungs and the looks beside them leave this many samples, in whole replicates.
+    for (n, measured) in [(100, 72.0), (300, 256.0), (1_000, 960.0)] {
+        for (case, (f, exact)) in cases.into_iter().enumerate() {
+            let ours = Score::of(300, |seed| {
+                (integrate_with_rng(f, 0.0, 1.0, n, &mut rng(seed)).unwrap(), exact)
+            });
+            let plain = Score::of(300, |seed| {
+                (SampleMean::new(f, 0.0, 1.0).unwrap().estimate(n, &mut rng(seed)).unwrap(), exact)
+            });
+            let ratio = ours.relative_rmse() / plain.relative_rmse();
+            let most = largest_rmse_ratio(300.0) * (n as f64 / measured).sqrt();
+            assert!(
+                ours.is_honest(Rigour::Quick) && ratio < most,
+                "case {case}, {n}: {ratio} {ours}"
+            );
+        }
     }
 }
 

@@ -28,7 +28,7 @@ pub(crate) use mixture::{Defended, Mixture};
 pub(crate) use open::{Closing, LN_ROOT_TAU};
 pub(crate) use peak::{LAWS, Law, Peak};
 pub(crate) use peaks::{Bulk, Mixed, Peaks, Sampler, add_in_logs};
-pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals};
+pub(crate) use piecewise::{Excuses, Piece, Piecewise, Polynomial, Residuals, by_terms};
 pub(crate) use profile::{KNOTS, Profile};
 pub(crate) use rotation::Rotation;
 pub(crate) use sides::{Sides, smoothed, smoothing_slope_at};

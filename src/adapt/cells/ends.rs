@@ -50,6 +50,14 @@ impl Survey {
     /// Asks for more rungs or for a look at some noise, within `left` evaluations. If no ladder
     /// needs either, they all give way to cells.
     pub(super) fn climb(&mut self, line: &Line, budget: u64, left: u64) {
+        if self.has_outliers() && self.cells.is_empty() {
+            return self.leave_to_sampling(line);
+        }
+        if left >= NODES as u64
+            && let Some(task) = self.look_at_a_rung(line)
+        {
+            return self.tasks.push(task);
+        }
         let count = self.ladders.len() as u64;
         let rungs = if budget >= count * RUNGS.1 { RUNGS.0 } else { RUNGS.0 / 2 };
         // Each ladder's heaviest cell must still be fitted.
@@ -61,7 +69,7 @@ impl Survey {
             let task = if let Some(rung) = ladder.to_extrapolate.take().filter(|_| left >= NODES) {
                 Task::Extrapolation { ladder: index, rung }
             } else if let Some(suspicion) = ladder.suspicion(line, &self.stocks, left / (2 * NODES))
-                && (left >= PROBED.0 * NODES || suspicion.calm.is_some())
+                && (left >= PROBED.0 * NODES || ladder.last_power_law(&suspicion).is_some())
             {
                 if left < PROBED.0 * NODES {
                     ladder.give_up(suspicion);
@@ -77,6 +85,7 @@ impl Survey {
             left = left.saturating_sub(task.len());
             self.tasks.extend((task.len() > 0).then_some(task));
         }
+        self.tasks.extend(self.screen(line));
         if self.tasks.is_empty() {
             // A ladder that was given up no longer has a say in the scale.
             self.weigh_ladders();
@@ -139,7 +148,11 @@ impl Survey {
         }
         for &output in &ladder.flushed {
             let (x, side) = (ladder.xs[last], usize::from(ladder.xs[last] > ladder.xs[0]));
-            self.voids.add(Cliff { x, output, side, origin: ladder.anchor, excused_from: None });
+            self.flushed.push(Cliff {
+                void: Witness { x, output, value: 0.0 },
+                side,
+                excused_from: None,
+            });
         }
         let heaviest = ladder.heaviest(last, &self.stocks);
         for &span in ladder.spans(line, heaviest, last).iter().filter(|span| span.width() > 0.0) {

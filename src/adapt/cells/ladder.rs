@@ -80,7 +80,7 @@ impl Ladder {
     }
 
     /// The farthest that it can go.
-    fn limit(&self, line: &Line) -> f64 {
+    pub(super) fn limit(&self, line: &Line) -> f64 {
         let sign = (self.xs[0] - self.anchor).signum();
         match line.next(self.anchor, sign) {
             _ if self.is_outward => line.rounded(sign * line.farthest()),
@@ -185,6 +185,10 @@ impl Ladder {
             } else {
                 within_a_float.min(OFF_ITS_ANCHOR * profile.extrapolated(last).1)
             });
+        }
+        if self.is_at_pole && decay > 1.0 - LEAST_DECAY {
+            // What passed for a pole is a jump, which may lie on either side of its anchor.
+            rim.error = rim.error.max(mass);
         }
         if line.is_normal && line.ends.contains(&self.anchor) {
             // The normal's own range goes on, where floats cannot weigh it.

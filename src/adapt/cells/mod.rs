@@ -3,12 +3,13 @@
 //!
 //! It asks for a round of points, takes their values, and plans the next round:
 //!
-//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`);
+//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`),
+//!    unless a first look shows that it is noise (`screen`);
 //! 2. the cells with the largest errors are cut up, or close in on a feature (`refine`, `zoom`);
 //! 3. sweeps look for what the cells missed, and send the survey back to step 2 (`search`, `sweep`).
 //!
 //! None of this counts towards the value. The measurement then samples the integrand minus the
-//! polynomials on fresh points (`outcome`), which corrects whatever they got wrong.
+//! polynomials on fresh points (`outcome`, `rounding`), which corrects whatever they got wrong.
 
 mod cancellation;
 mod cell;
@@ -20,6 +21,8 @@ mod noise;
 mod outcome;
 mod profile;
 mod refine;
+mod rounding;
+mod screen;
 mod search;
 mod sweep;
 mod task;
@@ -54,14 +57,14 @@ use search::Territory;
 pub(crate) use search::Witness;
 use sweep::Sweep;
 use task::Task;
-use voids::Voids;
+use voids::{Cliff, Voids};
 use zoom::Zoom;
 
-/// The share of the budget that is left for the measurement while cells are refined, and once they are
-/// close or the last sweep is done.
-const MEASURED: (f64, f64) = (0.35, 0.04);
+/// The share of the budget that is left for the measurement while cells are refined, once they are
+/// close, and once the last sweep is done.
+const MEASURED: [f64; 3] = [1.0 / 3.0, 0.04, 0.005];
 /// Cells that are this close to the integral gain more from being cut than from being sampled.
-const CLOSE: f64 = 1e-6;
+const CLOSE: f64 = 1e-4;
 /// It always gets four replicates of eight points.
 const LEAST_MEASURED: u64 = 32;
 /// This many cells may each have an error of half the tolerance, and more share that. Few come close
@@ -69,8 +72,6 @@ const LEAST_MEASURED: u64 = 32;
 const SHARING: f64 = 4.0;
 /// Rough cells decide a run's accuracy if their errors are this share of the integrand's variation.
 const ROUGH: f64 = 1e-3;
-/// Noise of under this many times the square root of the rounding error is that of lost digits.
-const LOST_DIGITS: f64 = 16.0;
 
 /// With fewer evaluations to spare than this, a survey has run out.
 const AFFORDABLE: u64 = 64;
@@ -110,11 +111,6 @@ impl Stock {
         line.epsilon / 4.0 * self.size
     }
 
-    /// Whether it has noise, but so little that it is that of rounding.
-    fn loses_digits(&self, line: &Line) -> bool {
-        self.rough > 0.0 && self.rough < LOST_DIGITS * line.epsilon.sqrt() * self.size
-    }
-
     /// An amount that rounding errors might add up to.
     fn rounding(&self, line: &Line) -> f64 {
         16.0 * line.epsilon * self.size
@@ -132,6 +128,8 @@ pub(crate) struct Survey {
     pub effort: u32,
     /// The round that awaits its values.
     pub tasks: Vec<Task>,
+    /// How many odd rungs have been looked at.
+    pub looks: usize,
     pub ladders: Vec<Ladder>,
     pub cells: Cells,
     pub zooms: Vec<Zoom>,
@@ -151,6 +149,8 @@ pub(crate) struct Survey {
     /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
     /// One shows that the integrand is noise, which no cell can resolve.
     pub outliers: Each<f64>,
+    /// The last rungs of ladders that saw cancellation round an output to zero.
+    pub flushed: Vec<Cliff>,
     pub voids: Voids,
     pub cached: Cached,
 }
@@ -162,7 +162,8 @@ impl Survey {
             planned: budget,
             spent: 0,
             effort: 0,
-            tasks: Vec::with_capacity(16),
+            tasks: Vec::with_capacity(11),
+            looks: 0,
             ladders: ends::ladders(line, key, budget),
             cells: Cells::new(outputs),
             zooms: Vec::new(),
@@ -176,6 +177,7 @@ impl Survey {
             sweep: Vec::new(),
             witnesses: Vec::new(),
             outliers: smallvec![0.0; outputs],
+            flushed: Vec::new(),
             voids: Voids::default(),
             cached: Cached::default(),
         }
@@ -205,14 +207,16 @@ impl Survey {
     fn plan_round(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
         let left = goal.budget - self.spent;
         let is_close = self.stocks.iter().all(|stock| stock.error < CLOSE * stock.size);
-        let share = if is_close || left < self.swept { MEASURED.1 } else { MEASURED.0 };
+        let share = MEASURED[if left < self.swept { 2 } else { usize::from(is_close) }];
         let spare = left.saturating_sub(((share * goal.budget as f64) as u64).max(LEAST_MEASURED));
         if !self.ladders.is_empty() {
             self.climb(line, goal.budget, spare);
         }
         if self.tasks.is_empty() {
             self.take_stock(line, goal)?;
-            self.refine(line, spare);
+            if self.refine(line, spare) {
+                self.take_stock(line, goal)?;
+            }
         }
         if !self.tasks.is_empty() {
             return Ok(());
@@ -228,6 +232,15 @@ impl Survey {
     /// Holds finished cells against the samples so far, and then against new ones.
     fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
         let left = goal.budget - self.spent;
+        let ends = [control.pieces.first(), control.pieces.last()];
+        if let [Some(first), Some(last)] = ends
+            && let Some(task) =
+                self.look_at_a_witness(&control.line, [first.span.ends[0], last.span.ends[1]])
+            && left >= LEAST_MEASURED + task.len() as u64
+        {
+            self.tasks.push(task);
+            return Ok(());
+        }
         self.confront(control, spare);
         let has_mass = self.stocks.iter().any(|stock| stock.size > 0.0);
         if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {
@@ -280,6 +293,11 @@ impl Survey {
             || self.stocks.iter().enumerate().any(|(output, stock)| {
                 stock.rough > 0.0 && stock.rough > ROUGH * self.heights(output)
             })
+    }
+
+    /// Whether the polynomials leave no more than rounding, which sampling cannot improve on.
+    pub(crate) fn is_exact(&self, line: &Line) -> bool {
+        !self.has_outliers() && self.stocks.iter().all(|stock| stock.error < stock.rounding(line))
     }
 
     /// Whether it has never been reopened, and leaves nothing rough to the measurement.

@@ -16,6 +16,10 @@ use crate::transform::{Line, Span};
 const WINDOW: (f64, f64) = (16.0, 1e9);
 /// Evaluations are ample if each open cell could have this many.
 const AMPLE: usize = 512;
+/// When they are not, a cell shares them only with those within this factor of the worst.
+const RIVALS: f64 = 1e3;
+/// So many open cells are a sign of more features than have been seen.
+const CROWD: usize = 32;
 /// An anchor within this share of a cell's width is the cause of any trouble at that end.
 const NEAR: f64 = 1.0 / 32.0;
 /// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
@@ -24,6 +28,8 @@ const TOWARDS_AN_END: f64 = 0.5;
 const WIDE: f64 = 8.0;
 /// A cell that is closer than this to its integral is halved, whichever end is to blame.
 const FAR_OFF: f64 = 1e-7;
+/// Halving a smooth cell lowers its error by about this factor. One that needs more is cut in three.
+const HALVING: f64 = 1e4;
 /// With this many evaluations to spare, cells that are merely wavy are cut twice before any probe.
 const PATIENT: (usize, f64) = (40_000, 1e-3);
 
@@ -37,6 +43,8 @@ pub(super) struct Round<'a> {
     pub left: usize,
     /// What each open cell could have of them.
     each: usize,
+    /// Whether there are many of those, and that is not ample.
+    pub is_crowded: bool,
 }
 
 impl Round<'_> {
@@ -60,13 +68,14 @@ impl Survey {
         worst.1.filter(|_| !cell.is_rough && !cell.is_grain).map(|output| (worst.0, output))
     }
 
-    /// Asks for the next round of work on the cells, within `left` evaluations.
-    pub(super) fn refine(&mut self, line: &Line, left: u64) {
+    /// Asks for the next round of work on the cells, within `left` evaluations. It returns whether it
+    /// gave up on any.
+    pub(super) fn refine(&mut self, line: &Line, left: u64) -> bool {
         let (mut open, mut worst) = (SmallVec::<[(f64, usize, usize); 16]>::new(), 0.0f64);
         for index in 0..self.cells.len() {
             if let Some((urgency, output)) = self.urgency(line, index) {
                 worst = worst.max(urgency);
-                open.extend((!self.cells[index].is_zooming).then_some((urgency, index, output)));
+                open.push((urgency, index, output));
             }
         }
         let zooms = self.zooms.len();
@@ -75,26 +84,35 @@ impl Survey {
         } else {
             self.cells.room().saturating_sub(2 * zooms) * NODES
         };
+        let count = open.len().max(zooms);
+        let is_crowded = count >= CROWD && left < (count * AMPLE) as u64;
         let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
-        let mut round = Round { line, left, each: left / (open.len() + zooms).max(1) };
+        let mut round = Round { line, left, each: left / count.max(1), is_crowded };
         let least = worst / if round.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
         if round.each < AMPLE {
             open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            let rivals = open.partition_point(|(urgency, ..)| *urgency >= worst / RIVALS);
+            round.each = round.left / rivals.max(1);
         }
+        open.retain(|(_, index, _)| !self.cells[*index].is_zooming);
         for zoom in (0..zooms).rev() {
             let urgency =
                 self.urgency(line, self.zooms[zoom].cell).map_or(1.0, |(urgency, _)| urgency);
             self.zoom_on(&mut round, zoom, urgency >= least);
         }
+        let mut has_given_up = false;
         for &(_, index, output) in open.iter().filter(|(urgency, ..)| *urgency >= least) {
             let (beside, asked) = (self.beside(line, index, output), self.tasks.len());
             self.work_on(&mut round, index, output);
+            has_given_up |= self.cells[index].is_rough;
             let is_new = self.tasks.len() > asked || self.cells[index].is_rough;
             self.tasks.extend(beside.filter(|task| is_new && round.spend(task.len())));
         }
-        while self.tasks.is_empty() && !self.zooms.is_empty() {
+        let is_spent = self.tasks.is_empty();
+        while is_spent && !self.zooms.is_empty() {
             self.end_zoom(&mut round, 0);
         }
+        has_given_up
     }
 
     fn work_on(&mut self, round: &mut Round, index: usize, output: usize) {
@@ -132,6 +150,11 @@ impl Survey {
                 if span.anchor.is_none() && fit.tail > FAR_OFF * fit.size =>
             {
                 cut(line, &span, [[-TOWARDS_AN_END, TOWARDS_AN_END][side]])
+            }
+            (Shape::Smooth, _)
+                if fit.tail > HALVING * self.stocks[output].target.max(fit.noise) =>
+            {
+                cut(line, &span, [-1.0 / 3.0, 1.0 / 3.0])
             }
             _ => cut(line, &span, [0.0]),
         };

@@ -7,7 +7,7 @@ use super::chebyshev::NODES;
 use super::fit::{Fit, Shape, nodes};
 use super::ladder::Ladder;
 use super::sweep::Sweep;
-use super::voids::STRETCH_POINTS;
+use super::voids::{STRETCH_POINTS, stretch_points};
 use super::{Survey, Witness};
 use crate::Error;
 use crate::batch::Values;
@@ -46,6 +46,8 @@ pub(crate) enum Task {
         value: f64,
         height: f64,
     },
+    /// Whether these points differ from the rungs just beside them.
+    Screen([f64; 3]),
     /// Every float of a cell, one of which is a pole.
     Floats {
         cell: usize,
@@ -55,9 +57,8 @@ pub(crate) enum Task {
     /// Whether an output is negligible for long between the edge of its mass and a point where it is
     /// not finite.
     Stretch {
-        output: usize,
         mass: [f64; 2],
-        void: f64,
+        void: Witness,
     },
     /// The floats on either side of one at which the integrand is not finite.
     Neighbours([f64; 2]),
@@ -72,7 +73,7 @@ impl Task {
             Self::Fit(_) | Self::Probe { .. } | Self::Extrapolation { .. } => NODES,
             Self::Stretch { .. } => STRETCH_POINTS,
             Self::Floats { xs, .. } => xs.len(),
-            Self::Beside { xs, .. } => xs.len(),
+            Self::Beside { xs, .. } | Self::Screen(xs) => xs.len(),
             Self::Neighbours(xs) => xs.len(),
             Self::Sweep(sweep) => sweep.len(),
         }
@@ -95,11 +96,8 @@ impl Survey {
                 Task::Rungs { ladder, rungs } => xs[..rungs.len()].copy_from_slice(&self.ladders[*ladder].xs[rungs.clone()]),
                 Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
                 Task::Extrapolation { ladder, rung } => nodes(simd, &self.ladders[*ladder].before(*rung), &mut cells[0]),
-                Task::Stretch { mass, void, .. } => for (x, step) in xs[..STRETCH_POINTS].iter_mut().zip(1u8..) {
-                    let edge = mass[usize::from(*void > mass[1])];
-                    *x = edge + (void - edge) * f64::from(step) / (STRETCH_POINTS + 1) as f64;
-                },
-                Task::Beside { xs: points, .. } => xs[..3].copy_from_slice(points),
+                Task::Stretch { mass, void } => stretch_points(*mass, void.x, xs),
+                Task::Beside { xs: points, .. } | Task::Screen(points) => xs[..3].copy_from_slice(points),
                 Task::Neighbours(floats) => xs[..2].copy_from_slice(floats),
                 Task::Sweep(sweep) => sweep.fill(simd, xs),
             }
@@ -166,13 +164,13 @@ impl Survey {
                     let ladder = &mut self.ladders[ladder];
                     ladder.extrapolate(rung, &fit(&ladder.before(rung), 0, 0));
                 }
-                Task::Stretch { output, mass, void } => {
-                    self.judge_stretch(line, output, mass, void, xs, row(output))?
+                Task::Stretch { mass, void } => {
+                    self.judge_stretch(line, mass, void, xs, row(void.output))?
                 }
                 Task::Fit(cell) => {
                     let (span, fits) = (self.cells[cell].span, self.cells.fits_mut(cell));
                     let was_blank = fits[0].shape == Shape::Blank && fits[0].tail > 0.0;
-                    outputs.for_each(|output| fits[output] = fit(&span, output, 0));
+                    outputs.for_each(|output| fits[output].renew(line, &span, xs, row(output)));
                     if was_blank {
                         self.inform_neighbours(cell);
                     }
@@ -183,6 +181,7 @@ impl Survey {
                 Task::Beside { output, value, height, .. } => {
                     self.judge_beside(line, output, [value, height], xs, row(output))
                 }
+                Task::Screen(_) => self.judge_screen(line, row(0)),
                 Task::Floats { cell, output, .. } => {
                     self.anchor_pole(line, cell, xs[farthest_out(row(output))]);
                     dropped.push(cell);
