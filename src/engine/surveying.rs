@@ -1,12 +1,12 @@
 //! The driver's part in an adaptive run on a line: evaluating what the survey asks for, and going
 //! back to it when the measurement shows that it was not done.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
-use super::accumulation::part;
 use super::driver::Context;
+use super::exploring::evaluate_more;
 use super::measurement::{Measurement, floor_power_of_two};
-use super::{Accumulation, Driver, Executor, Phase, Stopping, Worker};
+use super::{Accumulation, Driver, Phase, Stopping};
 use crate::accumulate::Tally;
 use crate::adapt::cells::{Goal, Witness};
 use crate::batch::{Points, Values, WINDOW, row_stride};
@@ -42,47 +42,6 @@ fn measurement(len: u64, budget: u64, is_exact: bool) -> Measurement {
     Measurement { replicates, planned_points, pass: 0..replicates, ..usual }
 }
 
-/// Writes the integrand's values at these places of `xs`, which has a window to spare.
-fn evaluate(
-    worker: Worker,
-    xs: &[f64],
-    places: Range<usize>,
-    values: &mut Values,
-) -> Result<(), Error> {
-    let points =
-        Points { first: 0, len: places.len(), dimension: 1, rows: &xs[places.start..], stride: 0 };
-    worker.kernel.evaluate(points, values)
-}
-
-/// As [`evaluate`], on every thread, into rows that grow.
-fn evaluate_more(
-    executor: Executor,
-    xs: &[f64],
-    places: Range<u64>,
-    rows: &mut [Vec<f64>],
-) -> Result<(), Error> {
-    let (tasks, outputs) =
-        ((places.end - places.start).min(8 * executor.threads() - 7), rows.len());
-    let parts = executor.map(tasks, |worker, task| {
-        let Range { start, end } = part(&places, tasks, task);
-        let len = (end - start) as usize;
-        let mut all = vec![0.0; outputs * len];
-        evaluate(
-            worker,
-            xs,
-            start as usize..end as usize,
-            &mut Values { len, rows: &mut all, stride: len },
-        )?;
-        Ok(all)
-    })?;
-    for all in parts {
-        rows.iter_mut()
-            .zip(all.chunks(all.len() / outputs))
-            .for_each(|(row, more)| row.extend(more));
-    }
-    Ok(())
-}
-
 impl Driver<'_> {
     /// Runs the survey to its end, and starts the measurement.
     pub(super) fn survey(&mut self, context: &mut Context) -> Result<ControlFlow<()>, Error> {
@@ -108,9 +67,10 @@ impl Driver<'_> {
             let (xs, rows) = memory.split_at_mut(stride + WINDOW);
             let values = &mut Values { len, rows, stride };
             survey.points(xs);
+            let points = Points { first: 0, len, dimension: 1, rows: xs, stride: 0 };
             if context.pace.is_none() && self.state.accumulation.pending.is_empty() {
-                evaluate(context.executor.worker, xs, 0..len, values)?;
-            } else if self.evaluate_in_steps(xs, values, context)?.is_break() {
+                context.executor.worker.kernel.evaluate(points, values)?;
+            } else if self.evaluate_in_steps(points, values, context)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
             let schedule = &mut self.state.schedule;
@@ -140,7 +100,7 @@ impl Driver<'_> {
     /// Evaluates a round at the pace that threads and observers need. The values so far are pending.
     fn evaluate_in_steps(
         &mut self,
-        xs: &[f64],
+        points: Points,
         values: &mut Values,
         context: &mut Context,
     ) -> Result<ControlFlow<()>, Error> {
@@ -148,7 +108,7 @@ impl Driver<'_> {
         self.state.accumulation.pending.resize(outputs, Vec::new());
         let flow = self.paced(len, context, |driver, end, executor| {
             let accumulation = &mut driver.state.accumulation;
-            evaluate_more(executor, xs, accumulation.position()..end, &mut accumulation.pending)
+            evaluate_more(executor, points, accumulation.position()..end, &mut accumulation.pending)
         })?;
         if flow.is_continue() {
             let done =

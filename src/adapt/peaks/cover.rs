@@ -125,13 +125,13 @@ impl Hunt<'_, '_> {
         let steps =
             distances.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, peak)| peak.frame.steps.clone());
         let frame = Frame { centre: point.to_vec(), steps: steps.unwrap_or_default() };
-        let copy = || Summit::new(frame.clone(), height);
-        let mut summit = copy();
+        let mut summit = Summit::new(frame, height);
         if !self.is_walled() {
-            summit = summit
-                .fitted(self.terrain, |_, _| Ok(Some(vec![1.0; axes])))?
-                .filter(|own| !own.is_walled)
-                .unwrap_or_else(copy);
+            match summit.clone().fitted(self.terrain, |_, _| Ok(Some(vec![1.0; axes])))? {
+                Some(fitted) if !fitted.is_walled => summit = fitted,
+                Some(_) => {}
+                None => return Ok(()),
+            }
         }
         let is_deep =
             |own: &Summit| summit.frame.ln_volume() < own.frame.ln_volume() - DEEP * axes as f64;
