@@ -64,7 +64,7 @@ pub fn integrate_with_rng<F: Fn(f64) -> f64, R: Rng + ?Sized>(
 ///
 /// # Errors
 /// Those of [`integrate`], and there must be from 1 to 100,000 dimensions. In more than one, `f`
-/// must be finite at every sample.
+/// must be finite at every sample, unless [`Method::Peaks`](crate::Method::Peaks) finds it negligible there.
 ///
 /// ```
 /// let estimate = mcquad::integrate_nd(|[x, y, z]| x * y * z, [(0.0, 2.0); 3], 100_000)?;

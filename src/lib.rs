@@ -14,7 +14,7 @@
 //! | average over a distribution | [`expectation`], [`Normals`], [`ImportanceSampling`] |
 //! | vectorise `exp`, `ln`, `sin` and `cos` in an integrand | [`math`] |
 //! | read a result | [`Estimate`], [`Caveat`] |
-//! | name a method, reuse a map, get several outputs | [`Integral`] |
+//! | name a method, reuse a map, get several outputs or a logarithm | [`Integral`] |
 //! | use a textbook method, or your own | [`SampleMean`], [`HitOrMiss`], [`Estimator`] |
 //! | stop at a tolerance, use threads, watch, save or shard a run | [`Run`], [`Job`] |
 //!

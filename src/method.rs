@@ -24,8 +24,8 @@ pub enum Method {
     /// A shifted lattice crowded towards the boundary: the best in very few dimensions, and for
     /// singular edges and corners.
     SmoothedLattice,
-    /// Sobol points, of which half go through a trained VEGAS map: for peaks, rare events and small
-    /// regions.
+    /// Sobol points, of which half go through a trained VEGAS map: for mild peaks, products over
+    /// axes and small regions.
     Vegas,
     /// Cells that adapt to the integrand, with a polynomial in each as a control variate. It is for
     /// one dimension only, and is the default there.

@@ -1,4 +1,5 @@
-//! What a set-up learns: cells on a line, VEGAS grids, the choice of method, and evidence to hold the result against.
+//! What a set-up learns: cells on a line, VEGAS grids, peaks, a rotation, the choice of method, and
+//! evidence to hold the result against.
 
 pub(crate) mod cells;
 mod choice;

@@ -1,5 +1,5 @@
 //! The directions along which a function of normal variables changes most: its active subspace
-//! (Constantine 2015). Turned onto the first axes, they get the best of a sequence (Liu and Owen 2023).
+//! (Constantine 2015). Turned onto the first axes, they get the best of a sequence (Liu and Owen 2022).
 
 use super::terrain::{Halt, Terrain};
 use crate::math::linear::{along, dot, eigen, normalised};

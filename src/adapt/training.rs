@@ -45,11 +45,8 @@ const STRAYS: usize = 2;
 const HEADROOM: f64 = 1.5;
 /// A flank below this share of the typical size is too far from its peak to climb in a few rounds.
 const LEAST_BACKGROUND: f64 = 1e-7;
-/// The median hit in a region is at least this share of the largest, and it takes a few to tell.
+/// The median hit in a region is at least this share of the largest. A flank's span 300 decades.
 const LEAST_JUMP: f64 = 1e-3;
-const LEAST_HITS: usize = 5;
-/// Until then a value this small is taken for a flank, whose values span 300 decades.
-const LEAST_LONE_JUMP: f64 = 1e-15;
 const MOST_GRIDS: usize = 8;
 /// In more axes than this, a point's neighbourhood is no smaller than the cube.
 pub(super) const MOST_AXES_FOR_MORE_GRIDS: usize = 24;
@@ -167,8 +164,8 @@ impl Training {
         self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0).any(
             |(row, &jump)| {
                 let largest = row.iter().fold(0.0, |largest, score| score.abs().max(largest));
-                let hits = row.iter().filter(|&&score| score != 0.0).count();
-                jump > LEAST_JUMP * largest && (hits >= LEAST_HITS || jump > LEAST_LONE_JUMP)
+                let is_near_top = |size: f64| size > LEAST_JUMP * largest;
+                is_near_top(jump) && row.iter().filter(|score| is_near_top(score.abs())).count() > 1
             },
         )
     }

@@ -1,18 +1,29 @@
-//! The driver's part in a hunt for peaks or for a rotation: evaluating what it asks for.
+//! The engine's part in a hunt for peaks or for a rotation: evaluating what it asks for, and going on
+//! from what it finds.
 //!
 //! The values so far are the accumulation's pending ones, so checkpoints keep them.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use super::accumulation::part;
 use super::driver::Context;
 use super::pipeline::point_set;
-use super::{Driver, Executor, Phase};
-use crate::adapt::peaks::{Searched, hunt};
+use super::schedule::FARTHEST_HORIZON;
+use super::stages::MOST_SCORES;
+use super::{Driver, Executor, Phase, Schedule};
+use crate::adapt::peaks::{Findings, Searched, hunt};
 use crate::adapt::{Halt, Terrain, rotation};
 use crate::batch::{Points, Values};
 use crate::points::derive_key;
+use crate::problem::Problem;
+use crate::transform::Frame;
 use crate::{Error, Method};
+
+/// Gradients take at most one part in this many.
+const ROTATION_PARTS: u64 = 8;
+/// A unit of 2^±(2³⁰) must hold the integrand.
+const LARGEST_LN: f64 = 1e8;
 
 /// Evaluates these places of `points` on every thread, into rows that grow.
 pub(super) fn evaluate_more(
@@ -37,6 +48,62 @@ pub(super) fn evaluate_more(
             .for_each(|(row, more)| row.extend(more));
     }
     Ok(())
+}
+
+impl Schedule {
+    pub(super) fn is_exploring(&self) -> bool {
+        matches!(self.phase, Phase::Glance | Phase::Hunt | Phase::Rotate)
+    }
+
+    /// The evaluations that the current hunt may make.
+    fn allowance(&self) -> u64 {
+        let left = (self.horizon.min(FARTHEST_HORIZON) / 2).saturating_sub(self.spent - self.begun);
+        let most = if self.phase == Phase::Rotate { self.horizon / ROTATION_PARTS } else { left };
+        left.min(most).min(MOST_SCORES / self.outputs as u64)
+    }
+
+    /// Learns from a hunt that met these `values` of the first output, and moves on.
+    fn learn_from_exploring(
+        &mut self,
+        problem: &Problem,
+        budget: u64,
+        values: &[f64],
+        findings: Option<Findings>,
+        rotation: Option<Frame>,
+    ) -> Result<(), Error> {
+        self.spent += values.len() as u64;
+        self.stage_start = self.spent;
+        self.explored.push(self.phase.clone());
+        if self.phase == Phase::Rotate {
+            self.rotation = rotation.map(Arc::new);
+            self.phase = self.after_pilot(problem, budget);
+            return Ok(());
+        }
+        if problem.is_ln {
+            let highest =
+                || values.iter().copied().filter(|value| value.is_finite()).reduce(f64::max);
+            let size = findings.as_ref().map(|own| own.ln_typical).or_else(highest).unwrap_or(0.0);
+            if size.abs() > LARGEST_LN {
+                let rule =
+                    "the highest value found must be within ±10⁸: subtract a constant, or raise n";
+                return Err(Error::invalid("ln_f(x)", size, rule));
+            }
+            self.exponent = (size / std::f64::consts::LN_2) as i32;
+        }
+        self.findings = findings.map(Box::new);
+        self.phase = if self.training.searched.is_empty() {
+            self.after_probe(problem, budget)
+        } else if self.training.channels.is_empty() && self.candidates(problem)[0] == Method::Vegas
+        {
+            self.start_training(problem, budget)
+        } else if self.findings.is_none() {
+            self.after_review(problem, budget)
+        } else {
+            self.training.searched = Vec::new();
+            self.after_pilot(problem, budget)
+        };
+        Ok(())
+    }
 }
 
 impl Driver<'_> {

@@ -1,6 +1,7 @@
 //! What carries a run out: the pipeline, the schedule of stages, threads and stopping.
 
 mod accumulation;
+mod candidates;
 mod driver;
 mod executor;
 mod exploring;

@@ -1,43 +1,26 @@
-//! What a run samples next: a probe, a search, training rounds, pilots, and then the measurement.
+//! What a run samples next: a probe, a search, hunts, training rounds, pilots, and then the measurement.
 //!
 //! The value comes from the measurement alone, on fresh points, so nothing that is learned before
 //! it can bias it.
 
 use std::sync::Arc;
 
-use smallvec::{SmallVec, smallvec};
-
+use super::candidates::LEAST_FOR_TAME_GRIDS;
 use super::measurement::{Measurement, TYPICAL_REPLICATES};
 use super::pipeline::point_set;
-use super::stages::{MOST_SCORES, PILOT_REPLICATES, SHORTEST_ROUND};
+use super::stages::{PILOT_REPLICATES, SHORTEST_ROUND};
+use crate::Method;
 use crate::adapt::cells::Survey;
-use crate::adapt::peaks::{FEWEST_PLAIN, Findings, MOST_AXES};
+use crate::adapt::peaks::Findings;
 use crate::adapt::{Evidence, Pilot, Samples, Training, choose, mean_size};
-use crate::points::{Sequence, derive_key};
+use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::Summary;
-use crate::stage::{MOST_SMOOTHED_AXES, adapted_axes};
+use crate::stage::adapted_axes;
 use crate::transform::Frame;
-use crate::{Error, Method};
 
 /// Below this there are too few points for a dozen replicates of eight.
 pub(super) const LEAST_FOR_REPLICATES: u64 = 100;
-/// Below this, pilots that could tell methods apart would take most of the budget.
-const LEAST_FOR_PILOTS: u64 = 4_096;
-/// Below this, an even integrand in a few dimensions gets only the grid that its search gives, which
-/// serves to show small features. An uneven one on a finite box gets no glance, which is as slow.
-const LEAST_FOR_TAME_GRIDS: u64 = 1 << 15;
-const MOST_TAME_AXES: usize = 12;
-/// Below this, half of the budget is too little to climb and fit a peak in two dimensions.
-const LEAST_FOR_A_HUNT: u64 = 1_500;
-/// Gradients take at most one part in this many.
-const ROTATION_PARTS: u64 = 8;
-/// A mixture whose relative variance is below this leaves nothing for a VEGAS grid to gain.
-const WELL_FITTED: f64 = 1.0;
-/// A mixture's pilot needs 256 samples for each part, which must be a small share of the budget.
-const BUDGET_FOR_A_PART: u64 = 2_500;
-/// A unit of 2^±(2³⁰) must hold the integrand.
-const LARGEST_LN: f64 = 1e8;
 /// The set-up stops growing with the budget here.
 pub(super) const FARTHEST_HORIZON: u64 = 1 << 21;
 /// A set-up that a run has outgrown is redone for this many times the samples.
@@ -164,117 +147,6 @@ impl Schedule {
         })
     }
 
-    /// The methods in the running. With only one there is no pilot.
-    fn candidates(&self, problem: &Problem) -> SmallVec<[Method; 6]> {
-        use Method::*;
-        let mut methods = SmallVec::from_slice(match (problem.method, problem.axes.len()) {
-            (Some(Peaks), _) if self.findings.is_none() => &[Sobol],
-            (Some(Rotated), _) if self.rotation.is_none() => &[Sobol],
-            // A line comes here only if it has too few floats for cells.
-            (Some(Adaptive), _) | (None, 1) => &[Sobol],
-            (Some(method), _) => return smallvec![method],
-            _ if self.training.is_sparse && self.training.is_safe() => &[Vegas],
-            _ if self.training.is_sparse => &[Sobol],
-            _ if self.horizon < LEAST_FOR_PILOTS || problem.is_ln => &[Sobol],
-            (None, ..=MOST_SMOOTHED_AXES) => &[Vegas, Sobol, Lattice, SmoothedLattice],
-            (None, axes) if axes <= Sequence::Lattice.axes() => &[Vegas, Sobol, Lattice],
-            (None, _) => &[Vegas, Sobol],
-        });
-        if let Some(findings) = self.findings.as_ref().filter(|_| problem.method.is_none()) {
-            // Smoothing may tame a singular corner, on which plain points are hopeless.
-            let may_smooth = methods.contains(&SmoothedLattice) && problem.is_finite_box();
-            let is_alone = findings.has_voids
-                || findings.mixture.exponent != 0
-                || findings.plain_variance * FEWEST_PLAIN
-                    > self.horizon as f64 * (1.0 + findings.variance)
-                    && !may_smooth
-                || self.horizon
-                    < LEAST_FOR_PILOTS.max(BUDGET_FOR_A_PART * findings.mixture.parts() as u64)
-                || problem.is_ln;
-            let trains = findings.variance > WELL_FITTED || self.training.has_grids();
-            methods.retain(|method| !is_alone && (trains || *method != Vegas));
-            methods.push(Peaks);
-        }
-        methods
-            .extend(self.rotation.as_ref().filter(|_| problem.method.is_none()).map(|_| Rotated));
-        methods
-    }
-
-    fn may_hunt(&self, problem: &Problem) -> bool {
-        let is_wanted = match problem.method {
-            Some(method) => method == Method::Peaks,
-            None => problem.axes.len() > 1 && self.horizon >= LEAST_FOR_A_HUNT,
-        };
-        is_wanted
-            && problem.axes.len() <= MOST_AXES
-            && !self.explored.contains(&Phase::Hunt)
-            && self.findings.is_none()
-    }
-
-    /// Grids do as well on a region in a box, and cost less.
-    fn prefers_peaks(&self, problem: &Problem) -> bool {
-        self.may_hunt(problem) && !(problem.is_finite_box() && self.training.has_regions())
-    }
-
-    fn may_rotate(&self, problem: &Problem) -> bool {
-        let has_pilots = || problem.is_normal() && self.candidates(problem).len() > 1;
-        problem.method.map_or_else(has_pilots, |method| method == Method::Rotated)
-    }
-
-    pub(super) fn is_exploring(&self) -> bool {
-        matches!(self.phase, Phase::Glance | Phase::Hunt | Phase::Rotate)
-    }
-
-    /// The evaluations that the current hunt may make.
-    pub(super) fn allowance(&self) -> u64 {
-        let left = (self.horizon.min(FARTHEST_HORIZON) / 2).saturating_sub(self.spent - self.begun);
-        let most = if self.phase == Phase::Rotate { self.horizon / ROTATION_PARTS } else { left };
-        left.min(most).min(MOST_SCORES / self.outputs as u64)
-    }
-
-    /// Learns from a hunt that met these `values` of the first output, and moves on.
-    pub(super) fn learn_from_exploring(
-        &mut self,
-        problem: &Problem,
-        budget: u64,
-        values: &[f64],
-        findings: Option<Findings>,
-        rotation: Option<Frame>,
-    ) -> Result<(), Error> {
-        self.spent += values.len() as u64;
-        self.stage_start = self.spent;
-        self.explored.push(self.phase.clone());
-        if self.phase == Phase::Rotate {
-            self.rotation = rotation.map(Arc::new);
-            self.phase = self.after_pilot(problem, budget);
-            return Ok(());
-        }
-        if problem.is_ln {
-            let highest =
-                || values.iter().copied().filter(|value| value.is_finite()).reduce(f64::max);
-            let size = findings.as_ref().map(|own| own.ln_typical).or_else(highest).unwrap_or(0.0);
-            if size.abs() > LARGEST_LN {
-                let rule =
-                    "the highest value found must be within ±10⁸: subtract a constant, or raise n";
-                return Err(Error::invalid("ln_f(x)", size, rule));
-            }
-            self.exponent = (size / std::f64::consts::LN_2) as i32;
-        }
-        self.findings = findings.map(Box::new);
-        self.phase = if self.training.searched.is_empty() {
-            self.after_probe(problem, budget)
-        } else if self.training.channels.is_empty() && self.candidates(problem)[0] == Method::Vegas
-        {
-            self.start_training(problem, budget)
-        } else if self.findings.is_none() {
-            self.after_review(problem, budget)
-        } else {
-            self.training.searched = Vec::new();
-            self.after_pilot(problem, budget)
-        };
-        Ok(())
-    }
-
     /// Learns from a finished stage of the set-up, and moves on. A pilot comes with its estimate,
     /// unless its weights overflowed.
     pub(super) fn learn(
@@ -317,7 +189,7 @@ impl Schedule {
         };
     }
 
-    fn after_probe(&self, problem: &Problem, budget: u64) -> Phase {
+    pub(super) fn after_probe(&self, problem: &Problem, budget: u64) -> Phase {
         match self.candidates(problem)[..] {
             _ if problem.method == Some(Method::Peaks) && self.may_hunt(problem) => Phase::Hunt,
             _ if problem.map.is_some() && self.gauge_len() >= SHORTEST_ROUND => Phase::Gauge,
@@ -353,15 +225,7 @@ impl Schedule {
         self.start_training(problem, budget)
     }
 
-    /// Whether training would take longer than the rest of a cheap run, and gain little.
-    fn is_tame(&self, problem: &Problem) -> bool {
-        problem.method.is_none()
-            && self.horizon < LEAST_FOR_TAME_GRIDS
-            && problem.axes.len() <= MOST_TAME_AXES
-            && self.training.is_even
-    }
-
-    fn start_training(&mut self, problem: &Problem, budget: u64) -> Phase {
+    pub(super) fn start_training(&mut self, problem: &Problem, budget: u64) -> Phase {
         let (search, axes) = (self.search(problem), adapted_axes(problem.axes.len()));
         let rounds = if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS };
         let points = &*point_set(problem, &search, None).0;
@@ -382,7 +246,7 @@ impl Schedule {
     }
 
     /// Holds the grids against the search, and goes after what they leave out.
-    fn after_review(&mut self, problem: &Problem, budget: u64) -> Phase {
+    pub(super) fn after_review(&mut self, problem: &Problem, budget: u64) -> Phase {
         let pilots = match self.candidates(problem).len() {
             1 => 0,
             candidates => candidates,
@@ -409,7 +273,7 @@ impl Schedule {
     }
 
     /// The next pilot, or else the measurement.
-    fn after_pilot(&self, problem: &Problem, budget: u64) -> Phase {
+    pub(super) fn after_pilot(&self, problem: &Problem, budget: u64) -> Phase {
         let candidates = self.candidates(problem);
         if !self.explored.contains(&Phase::Rotate) && self.may_rotate(problem) {
             return Phase::Rotate;

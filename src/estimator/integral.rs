@@ -11,7 +11,7 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Value, VegasMap}
 /// An integral, by the best [`Method`] for it. Every method is unbiased.
 ///
 /// One dimension uses [`Method::Adaptive`]. In more, a sixth to a half of the budget (less
-/// of a large one) trains a VEGAS map and tries each method, and the winner measures on fresh
+/// of a large one) finds where the mass is and tries each method, and the winner measures on fresh
 /// points. A fresh run spends from 0.9 n to n evaluations. Under 100, the points are independent.
 ///
 /// ```

@@ -57,9 +57,9 @@ pub(crate) fn eigen(mut matrix: Vec<Vec<f64>>) -> Vec<(f64, Vec<f64>)> {
                 }
                 (matrix[p][p], matrix[q][q]) = (first - tan * off, second + tan * off);
                 (matrix[p][q], matrix[q][p]) = (0.0, 0.0);
-                for row in 0..len {
-                    (matrix[row][p], matrix[row][q]) = (matrix[p][row], matrix[q][row]);
-                }
+                (0..len).for_each(|row| {
+                    (matrix[row][p], matrix[row][q]) = (matrix[p][row], matrix[q][row])
+                });
             }
         }
         if is_diagonal {

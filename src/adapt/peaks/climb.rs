@@ -84,10 +84,13 @@ impl Stencil {
                 };
                 *if bend < wanted { &mut *short } else { &mut *long } = step;
                 let is_found = (wanted / slack..=wanted * slack).contains(&bend);
+                // A step that bends too much may have passed the top, and its slope would mislead.
+                if bend <= wanted * slack || *short == 0.0 {
+                    slopes[axis] = rise / step;
+                }
                 if is_found || *long < 2.0 * *short || tries_left == 0 {
                     is_walled |= down.min(up) == NOTHING;
-                    (slopes[axis], bends[axis]) =
-                        (rise / step, if is_found { bend } else { wanted });
+                    bends[axis] = if is_found { bend } else { wanted };
                     return false;
                 }
                 let next = step * (wanted / bend).sqrt().clamp(MOST_CHANGE.recip(), MOST_CHANGE);

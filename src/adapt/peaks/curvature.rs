@@ -56,7 +56,7 @@ impl Summit {
         if axes > MOST_AXES || !is_affordable || !self.is_correlated(terrain)? {
             return Ok(false);
         }
-        let (mut hessian, side) = (vec![vec![0.0; axes]; axes], RADIUS / 2f64.sqrt());
+        let (mut hessian, side) = (Vec::<Vec<f64>>::new(), RADIUS / 2f64.sqrt());
         for row in 0..axes {
             let mut cloud = Cloud::zeros(axes, 4 * row + 2);
             for corner in 0..4 * row {
@@ -68,13 +68,12 @@ impl Summit {
             if heights.contains(&NOTHING) {
                 return Ok(false);
             }
-            for (column, corners) in heights.chunks(4).enumerate() {
-                let entry = match *corners {
-                    [both, second, first, neither] => (first + second - both - neither) / 2.0,
-                    _ => 2.0 * self.height - corners[0] - corners[1],
-                };
-                (hessian[row][column], hessian[column][row]) = (entry, entry);
-            }
+            let entries = Vec::from_iter(heights.chunks(4).map(|corners| match *corners {
+                [both, second, first, neither] => (first + second - both - neither) / 2.0,
+                _ => 2.0 * self.height - corners[0] - corners[1],
+            }));
+            hessian.iter_mut().zip(&entries).for_each(|(earlier, &entry)| earlier.push(entry));
+            hessian.push(entries);
         }
         let mean = (0..axes).map(|axis| hessian[axis][axis]).sum::<f64>() / axes as f64;
         let before = self.frame.steps.len();

@@ -17,6 +17,8 @@ const FEW_SUMMITS: usize = 3;
 /// A boundary that curves towards the origin has a likeliest point in every direction. Once this many
 /// are known, the rest are left to the rounds.
 const MOST_CURVED: usize = 2;
+/// However lost it is, it leaves one part in this many of the budget to fit what it may yet find.
+const LEFT_FOR_FITS: u64 = 6;
 /// With fewer seeds than this, a search is repeated a few times, since a second peak may have none.
 const ENOUGH_SEEDS: usize = 64;
 const MOST_REPEATS: usize = 3;
@@ -110,8 +112,10 @@ impl Hunt<'_, '_> {
         let (terrain, mut seeds) = (&mut *self.terrain, Seeds::default());
         let most = if self.is_glance { GLANCE } else { usize::MAX };
         searched.into_iter().for_each(|searched| seeds.add_searched(terrain, searched, most));
-        let (len, least_left) =
-            (terrain.held((self.horizon / SEARCH.0).min(SEARCH.1)), terrain.left / 3);
+        let (len, least_left) = (
+            terrain.held((self.horizon / SEARCH.0).min(SEARCH.1)),
+            (terrain.left / 3).max(self.horizon / LEFT_FOR_FITS),
+        );
         // Plain points have searched a finite box as well as any can, unless they found nothing.
         let is_searched = searched.is_some() && terrain.is_finite_box();
         if !is_searched {
@@ -120,7 +124,7 @@ impl Hunt<'_, '_> {
         for repeats in 0.. {
             let is_lost = seeds.len() == 0;
             let is_enough = match is_searched {
-                true => !is_lost || repeats > 0,
+                true => !is_lost || repeats >= MOST_REPEATS,
                 false => {
                     !is_lost
                         && (seeds.len() >= ENOUGH_SEEDS.min(len / 8) || repeats >= MOST_REPEATS)

@@ -6,7 +6,7 @@
 use rand::RngExt;
 
 use super::climb::Summit;
-use super::tables::{knots, tabulated};
+use super::tables::{knots, soften, tabulated};
 use crate::adapt::terrain::{Halt, NOTHING, Terrain, highest};
 use crate::math::linear::scaled;
 use crate::transform::{Bulk, Cloud, KNOTS, Peak, Profile};
@@ -24,6 +24,8 @@ const LEVEL: f64 = 1.5;
 const TABULATED: f64 = 11.0;
 /// Heights within this of a normal density's, on up to ten axes, add under 1% to the variance.
 const NEARLY_NORMAL: f64 = 0.03;
+/// An event's plane is a little tilted, so its density falls off towards the origin at only this rate.
+const AT_A_WALL: f64 = 9.0;
 /// Half of the rays are the others reversed.
 const RAYS: usize = 4;
 /// A radius is scanned over this many factors of e, to either side.
@@ -114,16 +116,19 @@ impl Walk {
     }
 }
 
-/// The profile of each line that has a range.
+/// The profile of each line that has a range, with slopes in t up to the `steepest`.
 fn profiles(
     sound: Sound,
     ranges: &[Option<[f64; 2]>],
     rivals: usize,
+    steepest: f64,
 ) -> Result<Vec<Option<Box<Profile>>>, Halt> {
     let profile = |(line, range): (usize, &Option<[f64; 2]>)| {
         let Some(range) = *range else { return Ok(None) };
         let heights = heights_in_t(sound, &knots(range).map(|t| (line, t)))?;
-        Ok(tabulated(range, std::array::from_fn(|knot| heights[knot].max(NOTHING)), rivals))
+        let mut heights = std::array::from_fn(|knot| heights[knot].max(NOTHING));
+        soften(&mut heights, steepest * (range[1] - range[0]) / (KNOTS - 1) as f64);
+        Ok(tabulated(range, heights, rivals))
     };
     ranges.iter().enumerate().map(profile).collect()
 }
@@ -174,8 +179,9 @@ impl Summit {
             ln_mass: self.ln_mass(),
         };
         let ranges = walked.iter().map(|walk| (!walk.is_normal(axes)).then(|| walk.range()));
+        let steepest = if self.walls.is_some() { AT_A_WALL } else { f64::INFINITY };
         let mut peak = Peak::normal(self.frame.clone());
-        peak.axes = profiles(&mut along_axes, &Vec::from_iter(ranges), count)?;
+        peak.axes = profiles(&mut along_axes, &Vec::from_iter(ranges), count, steepest)?;
         peak.axes.resize(axes, None);
         bulk.extents.resize(axes, [NORMAL_EXTENT; 2]);
         Ok((peak, bulk))
@@ -206,6 +212,9 @@ impl Summit {
         let walk = walks(&mut along_rays, 1)?.remove(0);
         let is_unbounded =
             walk.is_unbounded((libm::asinh(WIDEST_RADII * root) / STRIDE) as usize + 1);
-        Ok((profiles(&mut along_rays, &[Some(walk.range())], 1)?.remove(0), is_unbounded))
+        Ok((
+            profiles(&mut along_rays, &[Some(walk.range())], 1, f64::INFINITY)?.remove(0),
+            is_unbounded,
+        ))
     }
 }

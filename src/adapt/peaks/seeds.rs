@@ -31,6 +31,10 @@ const LN_DISTANCES: [[f64; 2]; 12] = [
     [75.0, 6.0],
     [0.0, 75.0],
 ];
+/// A peak may be far out on a few axes only. So half of the points of a lost search move on up to
+/// about this many, and are e^−this as far out on the rest.
+const MOST_MOVED: f64 = 4.0;
+const UNMOVED: f64 = 12.0;
 /// A summit's coordinate is multiplied by a factor in this range, which leans outwards, as events do.
 const CROSSED: (f64, f64) = (0.8, 1.4);
 /// The path from a seed to a summit is sounded at these shares of its length.
@@ -137,12 +141,19 @@ impl Seeds {
             let [shared, own] = LN_DISTANCES[rng.random_range(0..LN_DISTANCES.len())];
             let shared = shared * rng.random_range(-1.0..1.0);
             let common_sign = [None, None, Some(1.0), Some(-1.0)][rng.random_range(0..4)];
+            let moved = if if_lost && rng.random() {
+                rng.random_range(1.0..MOST_MOVED)
+            } else {
+                f64::INFINITY
+            };
             for (axis, side) in terrain.sides.iter().enumerate() {
                 let y = cloud.at_mut(at, axis);
                 if side.is_normal() {
                     *y *= widening;
                 } else if side.is_infinite() || if_lost && is_finite {
-                    let ln_distance = shared + own * rng.random_range(-1.0..1.0);
+                    let is_moved = rng.random::<f64>() * (terrain.axes() as f64) < moved;
+                    let ln_distance = shared + own * rng.random_range(-1.0..1.0)
+                        - if is_moved { 0.0 } else { UNMOVED };
                     *y = side.at_distance(ln_distance, common_sign.unwrap_or(*y));
                 }
             }
@@ -153,7 +164,7 @@ impl Seeds {
     }
 
     /// Looks around mixes of the summits' coordinates and their mirror images, where a symmetric
-    /// integrand has more.
+    /// integrand has more, and along the lines through them, where their own flanks hide the most.
     pub(super) fn cross(
         &mut self,
         terrain: &mut Terrain,
@@ -163,14 +174,21 @@ impl Seeds {
         let (axes, mut rng) = (terrain.axes(), terrain.rng());
         let mut cloud = Cloud::zeros(axes, len);
         for at in 0..len {
-            let (is_mirrored, is_shuffled): (bool, bool) = rng.random();
+            let (is_mirrored, is_shuffled, share) =
+                (rng.random(), rng.random(), rng.random_range(-1.0..2.0));
+            let mut pick =
+                || &summits[rng.random_range(0..summits.len() as u32) as usize].frame.centre;
+            let (first, second) = (pick(), pick());
             for axis in 0..axes {
                 let centre =
                     &summits[rng.random_range(0..summits.len() as u32) as usize].frame.centre;
                 let y = centre
                     [if is_shuffled { rng.random_range(0..axes as u32) as usize } else { axis }];
                 let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
-                *cloud.at_mut(at, axis) = sign * y * rng.random_range(CROSSED.0..CROSSED.1);
+                *cloud.at_mut(at, axis) = match at % 2 {
+                    0 => sign * y * rng.random_range(CROSSED.0..CROSSED.1),
+                    _ => first[axis] + share * (second[axis] - first[axis]),
+                };
             }
         }
         let soundings = terrain.sound(&cloud)?;

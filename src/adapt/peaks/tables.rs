@@ -23,6 +23,14 @@ pub(super) fn knots([start, end]: [f64; 2]) -> [f64; KNOTS] {
     std::array::from_fn(|knot| start + (end - start) * knot as f64 / (KNOTS - 1) as f64)
 }
 
+/// Raises each height to within `most` of its neighbours.
+pub(super) fn soften(heights: &mut [f64; KNOTS], most: f64) {
+    let (up, down) = ((1..KNOTS).map(|at| (at - 1, at)), (1..KNOTS).rev().map(|at| (at, at - 1)));
+    for (from, to) in up.chain(down) {
+        heights[to] = heights[to].max(heights[from] - most);
+    }
+}
+
 /// The profile for these heights in t, unless all are nothing. The floors of its `rivals`, the
 /// profiles that it is multiplied with, must together waste few points.
 pub(super) fn tabulated(
@@ -43,11 +51,7 @@ fn floored(range: [f64; 2], mut heights: [f64; KNOTS], depth: f64) -> Option<Box
     for (height, t) in heights.iter_mut().zip(ts) {
         *height = (*height - top).max(-depth - DECAY * (t - middle).abs());
     }
-    for (from, to) in
-        (1..KNOTS).map(|to| (to - 1, to)).chain((1..KNOTS).rev().map(|at| (at, at - 1)))
-    {
-        heights[to] = heights[to].max(heights[from] - STEEPEST);
-    }
+    soften(&mut heights, STEEPEST);
     Some(Box::new(Profile::new(range, &heights, rates)))
 }
 

@@ -29,7 +29,7 @@ pub(super) struct Run {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Identity {
     pub label: String,
-    /// "box", "f32 interval", "normals" or "draws".
+    /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals" or "draws".
     pub domain: String,
     pub bounds: Vec<[Float; 2]>,
     /// A method's name, "automatic", "given map" or "darts".

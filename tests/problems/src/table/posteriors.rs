@@ -95,10 +95,14 @@ fn evidence(rng: &mut Pcg64) -> Integrand {
     })
 }
 
+/// The logarithms are such a chain, up to a dozen widths from 0.
 fn log_normal(rng: &mut Pcg64) -> Integrand {
-    let variables = (0..rng.random_range(2..=10))
-        .map(|_| [rng.random_range(-4.6..4.6), rng.random_range(0.2..1.0)]);
-    let chain = Chain(variables.collect());
+    let chain = Chain::within_reach(rng);
+    let narrowed = |[centre, scale]: [f64; 2]| {
+        let width = rng.random_range(0.2..1.0);
+        [centre / scale * width / 3.0, width]
+    };
+    let chain = Chain(chain.0.into_iter().map(narrowed).collect());
     Integrand::new(Space::Sides(vec![HALF_LINE; chain.0.len()]), chain.normal_mass(), move |x| {
         (-chain.square(x.iter().map(|x| x.ln())) / 2.0).exp() / x.iter().product::<f64>()
     })
