@@ -124,6 +124,23 @@ fn a_divergent_integral_gets_a_caveat_or_an_error() {
 }
 
 #[test]
+fn a_vague_prior_is_right_or_flagged_for_the_mass_that_floats_cannot_reach() {
+    for (shape, seed) in
+        [0.001, 0.01, 0.05].into_iter().flat_map(|shape| (0..10).map(move |seed| (shape, seed)))
+    {
+        let ln_prior = |x: [f64; 2]| x.iter().map(|x| (shape - 1.0) * x.ln() - x).sum();
+        let estimate =
+            Integral::ln(ln_prior, [HALF; 2]).unwrap().estimate(50_000, &mut rng(seed)).unwrap();
+        // Below 10⁻³⁰⁰ lies that to the power of the shape: a half, a thousandth, or nothing.
+        if shape < 0.05 {
+            assert!(estimate.caveat().is_some(), "{shape}: {estimate}");
+        } else {
+            assert_covers(&estimate, 2.0 * libm::lgamma(shape));
+        }
+    }
+}
+
+#[test]
 fn each_output_gets_its_own_peak_and_ratios_keep_their_error_bars() {
     let moments = |[x, y]: [f64; 2]| {
         let density = (-(x - 20.0).powi(2) - 50.0 * (y - x).powi(2)).exp();

@@ -45,8 +45,9 @@ const STRAYS: usize = 2;
 const HEADROOM: f64 = 1.5;
 /// A flank below this share of the typical size is too far from its peak to climb in a few rounds.
 const LEAST_BACKGROUND: f64 = 1e-7;
-/// The median hit in a region is at least this share of the largest. A flank's span 300 decades.
-const LEAST_JUMP: f64 = 1e-3;
+/// In a region, half of the hits and at least so many are within a factor of the largest: either pair
+/// will do. Those on a flank span 300 decades.
+const ALIKE_HITS: [(usize, f64); 2] = [(2, 1.1), (6, 1e3)];
 const MOST_GRIDS: usize = 8;
 /// In more axes than this, a point's neighbourhood is no smaller than the cube.
 pub(super) const MOST_AXES_FOR_MORE_GRIDS: usize = 24;
@@ -161,13 +162,12 @@ impl Training {
 
     /// Whether the search met regions with sharp edges, and not the flanks of peaks that underflow.
     pub(crate) fn has_regions(&self) -> bool {
-        self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0).any(
-            |(row, &jump)| {
-                let largest = row.iter().fold(0.0, |largest, score| score.abs().max(largest));
-                let is_near_top = |size: f64| size > LEAST_JUMP * largest;
-                is_near_top(jump) && row.iter().filter(|score| is_near_top(score.abs())).count() > 1
-            },
-        )
+        let mut mostly_zero = self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0);
+        mostly_zero.any(|(row, _)| {
+            let sizes = Vec::from_iter(row.iter().map(|score| score.abs()).filter(|&size| size > 0.0));
+            let least = |hits: usize| hits.max(sizes.len() / 2);
+            ALIKE_HITS.iter().any(|&(hits, factor)| count_near_top(&sizes, factor) >= least(hits))
+        })
     }
 
     /// Whether there are grids, which cannot do harm.

@@ -72,7 +72,11 @@ impl<'p> Pipeline<'p> {
                 transforms.push(Box::new(Residuals { control, layout, turns, key }));
             }
             Some(Learned::Peaks(sampler)) => {
-                transforms.push(Box::new(Mixed { sampler, layout: stage.layout.clone() }));
+                transforms.push(Box::new(Mixed {
+                    sampler,
+                    layout: stage.layout.clone(),
+                    is_ln: problem.is_ln,
+                }));
             }
             Some(Learned::Rotation(_)) | None => {}
         }
@@ -113,7 +117,7 @@ impl<'p> Pipeline<'p> {
             let values = &mut all.part(skipped..skipped + points.len);
             worker.kernel.evaluate(points, values)?;
             if self.problem.is_ln {
-                self.exponentiate(values.row(0));
+                self.exponentiate(batch, values.row(0));
             }
             self.check(batch, values)?;
             self.weigh(batch, values);
@@ -142,10 +146,15 @@ impl<'p> Pipeline<'p> {
     }
 
     /// Turns logarithms into values, in the stage's unit. NaN and +∞ stay as they are.
-    fn exponentiate(&self, row: &mut [f64]) {
+    fn exponentiate(&self, batch: &Batch, row: &mut [f64]) {
         /// A value this far above the unit is cut, and then dominates all others, with a caveat.
         const LARGEST: f64 = 400.0;
         let ln_unit = f64::from(self.stage.exponent) * std::f64::consts::LN_2;
+        // A huge value may have a tiny weight, and only their product fits a float.
+        for ln_weights in self.transforms.iter().filter_map(|transform| transform.ln_weights(batch))
+        {
+            row.iter_mut().zip(ln_weights).for_each(|(value, weight)| *value += weight);
+        }
         vectorised!(_ => for value in row {
             let size = crate::math::exp((*value - ln_unit).min(LARGEST));
             *value = if *value < f64::INFINITY { size } else { *value };

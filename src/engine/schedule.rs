@@ -162,6 +162,8 @@ impl Schedule {
         self.phase = match self.phase {
             Phase::Probe => {
                 self.probed = samples.scores.iter().map(|row| probed(row)).collect();
+                // Fitted peaks weigh a logarithm before there is a value to subtract from.
+                self.probed.iter_mut().for_each(|(_, is_constant)| *is_constant &= !problem.is_ln);
                 self.after_probe(problem, budget)
             }
             Phase::Search => {

@@ -14,7 +14,8 @@ use std::fmt;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Caveat {
-    /// Every sample was zero. Whatever there is to find was missed.
+    /// Every sample was zero. Whatever there is to find was missed, or underflowed, which
+    /// [`Integral::ln`](crate::Integral::ln) avoids.
     OnlyZeros,
     /// A few samples carry the result: a divergent integral, or a peak not yet resolved. In one
     /// dimension it also marks a pole or a tail that is not seen to converge.

@@ -47,6 +47,11 @@ pub(crate) trait Transform: Send + Sync {
         0
     }
 
+    /// The logarithms of the used samples' weights, if it leaves them to a logarithmic integrand.
+    fn ln_weights<'b>(&self, _: &'b Batch) -> Option<&'b [f64]> {
+        None
+    }
+
     /// Whether a value that is not finite, at this used sample of the batch, may count as zero.
     fn excuses(&self, _: &Batch, _sample: usize) -> bool {
         false

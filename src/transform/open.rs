@@ -7,7 +7,7 @@ use std::f64::consts::LN_2;
 
 use super::axis::Kind;
 use super::{Axis, Cloud, normal};
-use crate::math::{exp, exp_within_range, ln, ln_of_normal};
+use crate::math::{Lanes, exp, exp_within_range, ln_of_normal};
 use crate::simd::*;
 
 /// ln √(2π).
@@ -15,6 +15,10 @@ pub(crate) const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_7;
 /// Points go out to e^±this on a half-line, and to the root of that on the whole line.
 const FARTHEST: f64 = 690.0;
 const FARTHEST_ON_THE_LINE: f64 = 1e150;
+/// Just above e^−`FARTHEST`, so that the points which stop there count as outermost.
+const NEAREST: f64 = 1e-299;
+/// Within this, four terms of a series are exact.
+const NEAR_THE_MIDDLE: f64 = 1.0 / 64.0;
 
 impl Axis {
     /// Where plain points with the cube's coordinate `s` lie.
@@ -55,12 +59,17 @@ impl Axis {
         match self.kind {
             Kind::Finite { a, b } if a < 0.0 && b > 0.0 => {
                 let x = share * if sign < 0.0 { a } else { b };
-                ln((x - a) / (b - x))
+                libm::log1p((x - (a / 2.0 + b / 2.0)) / (b / 2.0 - x / 2.0))
             }
             Kind::Finite { .. } => ln_distance.copysign(sign),
             Kind::Line => exp(ln_distance).copysign(sign),
             Kind::HalfLine { .. } | Kind::Normal => ln_distance,
         }
+    }
+
+    /// The least y that still moves x, on a half-line that ends at 0.
+    pub(crate) fn nearest_to_end(&self) -> Option<f64> {
+        matches!(self.kind, Kind::HalfLine { end: 0.0, .. }).then_some(-FARTHEST)
     }
 
     /// A step in y that is small beside the distance from 0, on a side that has no scale.
@@ -79,6 +88,64 @@ pub(crate) struct Closing {
     pub was_clamped: bool,
 }
 
+/// The logarithms of a [`Closing`], over the axes so far.
+struct Sums<S: Simd> {
+    jacobian: f64x8<S>,
+    plain: f64x8<S>,
+    /// What both have, less twice the logarithm of the `divisor`, a product of factors from 1 to 2.
+    common: f64x8<S>,
+    divisor: f64x8<S>,
+}
+
+impl<S: Simd> Sums<S> {
+    #[inline(always)]
+    fn new(simd: S) -> Self {
+        let zero = splat(simd, 0.0);
+        Self { jacobian: zero, plain: zero, common: zero, divisor: splat(simd, 1.0) }
+    }
+
+    /// Takes in one more axis, and returns x there.
+    #[inline(always)]
+    fn close(&mut self, side: &Axis, y: f64x8<S>) -> f64x8<S> {
+        let (size, is_below) = (y.abs(), y.simd_lt(y.filled_with(0.0)));
+        match side.kind {
+            Kind::Finite { a, b } => {
+                let (odds, half) =
+                    (exp_within_range(-size.within(0.0, FARTHEST)), b / 2.0 - a / 2.0);
+                (self.common, self.divisor) = (self.common - size, self.divisor * (odds + 1.0));
+                let depth = odds / (odds + 1.0) * 2.0 * half;
+                // The series of tanh(y / 2) keeps the digits of a point near 0 in a huge box.
+                let square = y * y;
+                let series = ((square * (-17.0 / 20_160.0) + 1.0 / 120.0) * square - 1.0 / 12.0)
+                    * square
+                    + 1.0;
+                let from_an_end = is_below.select(depth + a, y.filled_with(b) - depth);
+                size.simd_lt(y.filled_with(NEAR_THE_MIDDLE))
+                    .select(series * y * (half / 2.0) + (a + half), from_an_end)
+            }
+            Kind::HalfLine { end, reach } => {
+                let odds = exp_within_range(-size.within(0.0, FARTHEST));
+                self.jacobian += y.min(y.filled_with(FARTHEST));
+                self.plain -= size + ln_of_normal(odds + 1.0) * 2.0;
+                is_below.select(odds, y.filled_with(1.0) / odds) * reach + end
+            }
+            Kind::Line => {
+                // Plain points are half the sinh of a logistic variable.
+                let size = size.within(0.0, FARTHEST_ON_THE_LINE);
+                let cosh = (size * size * 4.0 + 1.0).sqrt();
+                self.jacobian -= y.filled_with(LN_2);
+                self.plain -= ln_of_normal(cosh * (cosh + 1.0));
+                y
+            }
+            Kind::Normal => {
+                let size = size.within(0.0, FARTHEST_ON_THE_LINE);
+                self.common -= size * size * 0.5 + LN_ROOT_TAU;
+                y
+            }
+        }
+    }
+}
+
 impl Cloud {
     /// From the cube to the open coordinates of plain points.
     pub(crate) fn open(&mut self, sides: &[Axis]) {
@@ -95,48 +162,17 @@ impl Cloud {
         let (groups, mut was_clamped) = (self.lanes.chunks_exact_mut(self.axes), false);
         let sums = vectors(&mut ln_jacobians).iter_mut().zip(vectors(&mut ln_plain));
         vectorised!(simd => for (group, (ln_jacobian, ln_plain)) in groups.zip(sums) {
-                   let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
-                   // Each is a sum of logarithms, less that of a product of factors from 1 to 2.
-                   let (mut common, mut factors, mut jacobian, mut plain) = (zero, one, zero, zero);
-                   for (lane, side) in group.iter_mut().zip(sides) {
-                       let y = lane.get(simd);
-                       let size = y.abs().min(splat(simd, FARTHEST));
-                       let (low, high) = side.open_limits();
-                       let x = match side.kind {
-                           Kind::Finite { a, b } => {
-                               let odds = exp_within_range(-size);
-                               (common, factors) = (common - y.abs(), factors * (odds + 1.0));
-                               let depth = odds / (odds + 1.0) * 2.0 * (b / 2.0 - a / 2.0);
-                               y.simd_lt(zero).select(depth + a, splat(simd, b) - depth)
-                           }
-                           Kind::HalfLine { end, reach } => {
-                               let odds = exp_within_range(-size);
-                               jacobian += size.copysign(y);
-                               plain -= y.abs() + ln_of_normal(odds + 1.0) * 2.0;
-                               y.simd_lt(zero).select(odds, one / odds) * reach + end
-                           }
-                           Kind::Line => {
-                               // Plain points are half the sinh of a logistic variable.
-                               let size = y.abs().min(splat(simd, FARTHEST_ON_THE_LINE));
-                               let cosh = (size * size * 4.0 + 1.0).sqrt();
-                               jacobian -= splat(simd, LN_2);
-                               plain -= ln_of_normal(cosh * (cosh + 1.0));
-                               y
-                           }
-                           Kind::Normal => {
-                               let size = y.abs().min(splat(simd, FARTHEST_ON_THE_LINE));
-        common -= size * size * 0.5 + LN_ROOT_TAU;
-                               y
-                           }
-                       };
-                       let (low, high) = (splat(simd, low), splat(simd, high));
-                       was_clamped |= (x.simd_le(low) | x.simd_ge(high)).any_true();
-                       lane.set(x.max(low).min(high));
-                   }
-                   common -= ln_of_normal(factors) * 2.0;
-                   (common + jacobian).store_array(ln_jacobian);
-                   (common + plain).store_array(ln_plain);
-               });
+            let mut sums = Sums::new(simd);
+            for (lane, side) in group.iter_mut().zip(sides) {
+                let (x, (low, high)) = (sums.close(side, lane.get(simd)), side.open_limits());
+                let (low, high) = (splat(simd, low), splat(simd, high));
+                was_clamped |= (x.simd_le(low) | x.simd_ge(high)).any_true();
+                lane.set(x.max(low).min(high));
+            }
+            let common = sums.common - ln_of_normal(sums.divisor) * 2.0;
+            (common + sums.jacobian).store_array(ln_jacobian);
+            (common + sums.plain).store_array(ln_plain);
+        });
         Closing { ln_jacobians, ln_plain, was_clamped }
     }
 }
@@ -148,8 +184,10 @@ impl Axis {
     pub(super) fn open_limits(&self) -> (f64, f64) {
         match self.kind {
             Kind::Finite { .. } => self.inner,
-            Kind::HalfLine { end, reach } if reach > 0.0 => (end.next_up(), f64::MAX),
-            Kind::HalfLine { end, .. } => (f64::MIN, end.next_down()),
+            Kind::HalfLine { end, reach } if reach > 0.0 => {
+                (end.next_up().max(end + reach * NEAREST), f64::MAX)
+            }
+            Kind::HalfLine { end, reach } => (f64::MIN, end.next_down().min(end + reach * NEAREST)),
             Kind::Line | Kind::Normal => (-FARTHEST_ON_THE_LINE, FARTHEST_ON_THE_LINE),
         }
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use super::open::Closing;
 use super::{Axis, Cloud, Frame, LAWS, Law, Peak, Transform};
 use crate::batch::Batch;
-use crate::math::{Lanes, exp_within_range, ln_of_normal};
+use crate::math::{Lanes, exp, exp_within_range, ln_of_normal};
 use crate::points::Layout;
 use crate::simd::*;
 
@@ -36,6 +36,8 @@ pub(crate) struct Bulk {
     pub frame: Frame,
     /// How far it reaches down and up each axis of the frame.
     pub extents: Vec<[f64; 2]>,
+    /// Whether its mass falls off fast enough for a sliver at a bound to hold next to none.
+    pub has_slivers: bool,
     /// Whether its mass was not seen to converge.
     pub is_unbounded: bool,
     /// About the logarithm of the peak's integral.
@@ -53,7 +55,8 @@ impl Bulk {
         let square = standard.point(0).into_iter().zip(&self.extents).map(share).sum::<f64>();
         let mut depths = sides.iter().zip(y).zip(&self.frame.centre);
         square > LONG_STRETCH * LONG_STRETCH
-            || depths.any(|((side, &y), &centre)| side.depth(y, centre) > SLIVER)
+            || self.has_slivers
+                && depths.any(|((side, &y), &centre)| side.depth(y, centre) > SLIVER)
     }
 }
 
@@ -178,16 +181,18 @@ pub(crate) fn add_in_logs(sums: &mut [f64], terms: &[f64], ln_factor: f64) {
 pub(crate) struct Mixed {
     pub sampler: Arc<Sampler>,
     pub layout: Layout,
+    /// Whether the weights stay logarithms, for an integrand that is one.
+    pub is_ln: bool,
 }
 
 impl Transform for Mixed {
-    /// The notes are the open coordinates.
+    /// The notes are the open coordinates, and then the logarithm of the weight.
     fn notes(&self) -> usize {
-        self.sampler.sides.len()
+        self.sampler.sides.len() + 1
     }
 
     fn apply(&self, batch: &mut Batch) {
-        let Self { sampler, layout } = self;
+        let Self { sampler, layout, is_ln } = self;
         let mut cube = Cloud::zeros(sampler.sides.len() + 1, 0);
         cube.extend(batch);
         cube.len = batch.len;
@@ -201,12 +206,15 @@ impl Transform for Mixed {
         closed.write(batch.rows, batch.stride);
         let ln_unit = f64::from(sampler.mixture.exponent) * std::f64::consts::LN_2;
         let ln_densities = sampler.ln_densities(&open, ln_plain);
-        let logs = ln_jacobians.as_chunks().0.iter().zip(ln_densities.as_chunks().0);
-        vectorised!(simd => for (weights, (ln_jacobian, ln_density)) in vectors(batch.weights).iter_mut().zip(logs) {
-            let ln_weight = load(simd, ln_jacobian) - load(simd, ln_density) - ln_unit;
-            let weight = exp_within_range(ln_weight.within(-2.0 * LARGEST_LN_WEIGHT, LARGEST_LN_WEIGHT));
-            (load(simd, weights) * weight).store_array(weights);
+        let ln_weights = &mut batch.notes[open.axes * batch.stride..][..batch.len];
+        vectorised!(_ => for ((own, jacobian), density) in ln_weights.iter_mut().zip(ln_jacobians).zip(ln_densities) {
+            *own = jacobian - density - ln_unit;
         });
+        if !is_ln {
+            vectorised!(_ => for (weight, own) in batch.weights.iter_mut().zip(ln_weights) {
+                *weight *= exp(own.min(LARGEST_LN_WEIGHT));
+            });
+        }
         for place in batch.used.clone().filter(|_| was_clamped) {
             let mut limits = sampler.sides.iter().map(Axis::open_limits).enumerate();
             if limits.any(|(axis, (low, high))| [low, high].contains(&closed.at(place, axis))) {
@@ -215,8 +223,13 @@ impl Transform for Mixed {
         }
     }
 
+    fn ln_weights<'b>(&self, batch: &'b Batch) -> Option<&'b [f64]> {
+        Some(&batch.notes[self.sampler.sides.len() * batch.stride..][batch.used.clone()])
+    }
+
     fn excuses(&self, batch: &Batch, sample: usize) -> bool {
         let notes = batch.notes[batch.used.start + sample..].iter().step_by(batch.stride);
-        self.sampler.mixture.excuses(&self.sampler.sides, &Vec::from_iter(notes.copied()))
+        let y = Vec::from_iter(notes.copied().take(self.sampler.sides.len()));
+        self.sampler.mixture.excuses(&self.sampler.sides, &y)
     }
 }

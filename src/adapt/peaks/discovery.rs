@@ -4,7 +4,7 @@ use super::climb::Summit;
 use super::seeds::{Searched, Seeds};
 use super::{Hunt, MOST_PEAKS, NEGLIGIBLE, scan, wall};
 use crate::adapt::terrain::{Halt, NOTHING, Terrain};
-use crate::transform::Frame;
+use crate::transform::{Axis, Frame};
 
 /// A search takes one part in this many of the budget at a time, and up to this many points.
 const SEARCH: (u64, u64) = (24, 4_096);
@@ -28,10 +28,8 @@ const MOST_EVIDENCE: usize = 512;
 /// within these bounds. A climb that leads to none counts as this many seeds.
 const PATIENCE: (u64, u64, u64) = (1_024, 16, 96);
 const FAILED_CLIMB: u64 = 8;
-/// A seed with this much promise is climbed from even if no valley shows, for as long as such climbs
-/// have wasted under one part in the second number of the budget.
+/// A seed with this much promise is climbed from even if no valley shows.
 const PROMISING: f64 = 0.5;
-const BLIND_PARTS: u64 = 32;
 /// Each may take this many times as long as the last summit took.
 const LONGEST_BLIND: u64 = 3;
 /// A climb that comes within this many widths of a summit, squared, and no higher, is on it.
@@ -44,30 +42,40 @@ impl Hunt<'_, '_> {
         let mut seeds = self.seeds(searched)?;
         self.evidence = seeds.highest(MOST_EVIDENCE);
         self.climb_from(&mut seeds)?;
-        // Where there are several summits there may be more, for as long as new seeds find any.
-        let mut known = 1;
-        while self.summits.len() > known && !self.is_unfinished {
-            (known, self.is_unfinished) = (self.summits.len(), self.summits.len() > FEW_SUMMITS);
+        // New seeds are drawn until they lead to nothing: the more summits, the more often in a row.
+        let mut in_vain = 0;
+        let has_no_scale = self.terrain.sides.iter().any(Axis::is_infinite);
+        while in_vain
+            < (self.summits.len() / 2).max(usize::from(has_no_scale)).min(self.summits.len())
+            && !self.is_unfinished
+        {
+            let known = self.summits.len();
+            self.is_unfinished = known > FEW_SUMMITS;
             let len = self.terrain.held((self.horizon / SEARCH.0).min(SEARCH.1) / SECOND_LOOK);
             let mut seeds = Seeds::default();
-            seeds.cross(self.terrain, &self.summits, len)?;
+            if self.summits[0].walls.is_some() {
+                seeds.search(self.terrain, 2 * len, false)?;
+            } else {
+                seeds.cross(self.terrain, &self.summits, len)?;
+            }
             (1..=known).for_each(|count| seeds.rank(self.terrain.sides, &self.summits[..count]));
             self.climb_from(&mut seeds)?;
+            in_vain = if self.summits.len() > known { 0 } else { in_vain + 1 };
         }
         Ok(())
     }
 
     fn climb_from(&mut self, seeds: &mut Seeds) -> Result<(), Halt> {
         let patience = (self.horizon / PATIENCE.0).clamp(PATIENCE.1, PATIENCE.2);
-        let (mut failures, mut allowance, mut cost) = (0, self.horizon / BLIND_PARTS, u64::MAX);
+        let mut failures = 0;
         while failures < if self.is_ordinary() { PATIENCE_OF_A_GLANCE } else { patience }
             && let Some(((point, height), promise)) = seeds.pop()
         {
             // If the budget ends while seeds still lead to new summits, there may be more.
             self.is_unfinished = self.summits.len() > FEW_SUMMITS;
-            let left = self.terrain.left;
+            let (left, cost) = (self.terrain.left, self.climb_cost);
             // From far away, the path to one peak may rise all the way past another.
-            let is_blind = promise > PROMISING && cost < allowance.min(left / 4);
+            let is_blind = promise > PROMISING && cost < self.blind_allowance.min(left / 4);
             if !is_blind && self.is_on_a_summit(&point, height)? {
                 failures += 1;
                 continue;
@@ -91,10 +99,10 @@ impl Hunt<'_, '_> {
             if is_new {
                 seeds.rank(self.terrain.sides, &self.summits);
                 let is_event = self.summits.last().is_some_and(|summit| summit.walls.is_some());
-                (failures, cost) = (0, if is_event { cost } else { spent });
+                (failures, self.climb_cost) = (0, if is_event { cost } else { spent });
             } else {
                 failures += FAILED_CLIMB;
-                allowance -= if is_blind { spent.min(allowance) } else { 0 };
+                self.blind_allowance -= if is_blind { spent.min(self.blind_allowance) } else { 0 };
             }
             if !self.is_ordinary() {
                 self.scan()?;

@@ -33,6 +33,8 @@ pub(crate) const MOST_AXES: usize = 1_023;
 const MOST_PEAKS: usize = 32;
 /// A summit whose height and width give it e^−this of another's mass is of no account.
 const NEGLIGIBLE: f64 = 21.0;
+/// Climbs that pass no valley may waste one part in this many of the budget, or the second number.
+const BLIND: (u64, u64) = (32, 600);
 /// A round takes one part in this many of the budget, within the bounds that follow.
 const ROUND_PARTS: u64 = 32;
 const ROUND_LEN: (u64, u64) = (256, 2_048);
@@ -62,6 +64,10 @@ struct Hunt<'t, 'a> {
     evidence: Vec<Sounded>,
     /// How many of the peaks have had their ridges followed.
     followed: usize,
+    /// What the last new summit took to reach, unless it was an event's, and what climbs that pass no
+    /// valley may yet waste.
+    climb_cost: u64,
+    blind_allowance: u64,
     is_unfinished: bool,
 }
 
@@ -82,6 +88,8 @@ pub(crate) fn hunt(
         mixture,
         evidence,
         followed: 0,
+        climb_cost: u64::MAX,
+        blind_allowance: (horizon / BLIND.0).max(BLIND.1),
         is_unfinished: false,
     };
     let reserve = (2 * hunt.round_len() as u64).min(hunt.terrain.left / 4);
@@ -89,7 +97,12 @@ pub(crate) fn hunt(
     if hunt.summits.is_empty() || hunt.is_ordinary() {
         return Ok(None);
     }
-    hunt.keeping(reserve, Hunt::scan)?;
+    hunt.keeping(reserve, |hunt| {
+        hunt.scan()?;
+        let concentric = hunt.summits[0].concentric(hunt.terrain)?;
+        hunt.summits.extend(concentric);
+        hunt.scan()
+    })?;
     if hunt.curved_walls() > 0 {
         hunt.keeping(reserve, Hunt::surround)?;
     }

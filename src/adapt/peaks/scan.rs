@@ -20,6 +20,12 @@ const NEGLIGIBLE: f64 = 23.0;
 const NORMAL_EXTENT: f64 = 7.0;
 /// Mass that has fallen by less than this at the last stride is not seen to converge. x^−1.1 is.
 const LEVEL: f64 = 1.5;
+/// The mass of x^−½ is tabulated to this t. A steeper pole has too much in a sliver.
+const LONGEST_FOR_SLIVERS: f64 = 4.5;
+/// From this many axes, a peak's mass lies in a shell so thin that a walk may step over another's.
+const LEAST_AXES_FOR_SHELLS: usize = 12;
+/// Shells are looked for over this many factors of e to either side, past a dip of the second number.
+const SHELLS: (f64, f64) = (10.0, 5.0);
 /// A table covers the mass down to this far below its top. Its tails serve for the rest.
 const TABULATED: f64 = 11.0;
 /// Heights within this of a normal density's, on up to ten axes, add under 1% to the variance.
@@ -143,12 +149,16 @@ impl Summit {
                 Bulk {
                     frame,
                     extents: vec![[f64::INFINITY; 2]; axes],
+                    has_slivers: false,
                     is_unbounded: false,
                     ln_mass: self.ln_mass(),
                 },
             ),
             scanned => scanned?,
         };
+        if !bulk.has_slivers && terrain.left >= axes as u64 {
+            bulk.is_unbounded |= self.outlasts_floats(terrain)?;
+        }
         // An event keeps a round law as wide as the normal variables, for a boundary that curves.
         match if self.walls.is_none() { self.scan_radius(terrain) } else { Ok((None, false)) } {
             Ok((radius, is_unbounded)) => {
@@ -159,6 +169,52 @@ impl Summit {
             Err(halt) => return Err(halt),
         }
         Ok((peak, bulk))
+    }
+
+    /// Whether a half-line still has mass where floats end, as x^−0.99 has.
+    fn outlasts_floats(&self, terrain: &mut Terrain) -> Result<bool, Halt> {
+        let ends = terrain.sides.iter().enumerate().filter_map(|(axis, side)| {
+            let mut point = self.frame.centre.clone();
+            point[axis] = side.nearest_to_end()?;
+            Some(point)
+        });
+        let ends = Cloud::of_points(terrain.axes(), &Vec::from_iter(ends));
+        Ok(ends.len > 0 && highest(&terrain.heights(&ends)?) > self.height - TABULATED)
+    }
+
+    /// A peak of another width around the same centre, such as a slab under a spike.
+    pub(super) fn concentric(&self, terrain: &mut Terrain) -> Result<Option<Self>, Halt> {
+        let (axes, root) = (terrain.axes(), (terrain.axes() as f64).sqrt());
+        if axes < LEAST_AXES_FOR_SHELLS || self.is_walled || self.is_pole {
+            return Ok(None);
+        }
+        let mut best: Option<[f64; 2]> = None;
+        for sign in [-1.0, 1.0] {
+            let logs = Vec::from_iter(
+                (0..(SHELLS.0 * root / 2.0) as u32).map(|step| sign * 2.0 * f64::from(step) / root),
+            );
+            let points = logs
+                .iter()
+                .flat_map(|&log| [-1.0, 1.0].map(|side| vec![side * libm::exp(log); axes]));
+            let heights = terrain.heights_in(&self.frame, &Vec::from_iter(points))?;
+            // Only one of two opposite rays can pass another summit.
+            let masses = heights
+                .chunks(2)
+                .zip(&logs)
+                .map(|(ends, log)| [ends[0].min(ends[1]) + axes as f64 * log, *log]);
+            let (least, mut dip) = (heights[0].min(heights[1]) - TABULATED, f64::MAX);
+            for [mass, log] in masses {
+                dip = dip.min(mass);
+                if mass > (dip + SHELLS.1).max(best.map_or(least, |[most, _]| most)) {
+                    best = Some([mass, log]);
+                }
+            }
+        }
+        Ok(best.map(|[mass, log]| {
+            let mut summit = Self::new(self.frame.clone(), mass + axes as f64 * (0.5 - log));
+            summit.frame.scale(vec![libm::exp(log); axes]);
+            summit
+        }))
     }
 
     /// Scans the first `count` axes. The others are taken for normal.
@@ -175,6 +231,9 @@ impl Summit {
         let mut bulk = Bulk {
             frame: self.frame.clone(),
             extents: walked.iter().map(Walk::extents).collect(),
+            has_slivers: walked
+                .iter()
+                .all(|walk| walk.range().iter().all(|t| t.abs() <= LONGEST_FOR_SLIVERS)),
             is_unbounded: walked.iter().any(|walk| walk.is_unbounded(MOST_STRIDES)),
             ln_mass: self.ln_mass(),
         };

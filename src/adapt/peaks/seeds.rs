@@ -35,8 +35,10 @@ const LN_DISTANCES: [[f64; 2]; 12] = [
 /// about this many, and are e^−this as far out on the rest.
 const MOST_MOVED: f64 = 4.0;
 const UNMOVED: f64 = 12.0;
-/// A summit's coordinate is multiplied by a factor in this range, which leans outwards, as events do.
-const CROSSED: (f64, f64) = (0.8, 1.4);
+/// A summit's coordinate is multiplied by a factor in this range.
+const CROSSED: (f64, f64) = (0.8, 1.25);
+/// Points around a summit are from e^this to e^that widths away: 7 to 150.
+const AROUND: (f64, f64) = (2.0, 5.0);
 /// The path from a seed to a summit is sounded at these shares of its length.
 const WAYPOINTS: [f64; 4] = [0.06, 0.2, 0.45, 0.75];
 /// A dip of less than this on the way, or this share of the height, is no valley.
@@ -163,8 +165,8 @@ impl Seeds {
         Ok(())
     }
 
-    /// Looks around mixes of the summits' coordinates and their mirror images, where a symmetric
-    /// integrand has more, and along the lines through them, where their own flanks hide the most.
+    /// Looks all around the summits; at mixes of their coordinates and their mirror images, where a
+    /// symmetric integrand has more; and along the lines through them, where their flanks hide most.
     pub(super) fn cross(
         &mut self,
         terrain: &mut Terrain,
@@ -174,6 +176,14 @@ impl Seeds {
         let (axes, mut rng) = (terrain.axes(), terrain.rng());
         let mut cloud = Cloud::zeros(axes, len);
         for at in 0..len {
+            if at >= len / 2 || summits.len() == 1 {
+                let distance = exp(rng.random_range(AROUND.0..AROUND.1));
+                let step =
+                    Vec::from_iter((0..axes).map(|_| distance * rng.random_range(-1.0..1.0)));
+                let point = summits[at % summits.len()].frame.point(&step);
+                point.into_iter().enumerate().for_each(|(axis, y)| *cloud.at_mut(at, axis) = y);
+                continue;
+            }
             let (is_mirrored, is_shuffled, share) =
                 (rng.random(), rng.random(), rng.random_range(-1.0..2.0));
             let mut pick =

@@ -95,6 +95,19 @@ fn evidence(rng: &mut Pcg64) -> Integrand {
     })
 }
 
+fn two_modes(rng: &mut Pcg64) -> Integrand {
+    let centres = [rng.random_range(-12.0..12.0), rng.random_range(15.0..20.0)];
+    Integrand::new(
+        Space::Logarithm(vec![WHOLE_LINE; 4]),
+        (PI * PI / 2.0).ln() - 9_000.0,
+        move |x| {
+            let [a, b] =
+                centres.map(|centre| -2.0 * x.iter().map(|x| (x - centre).powi(2)).sum::<f64>());
+            a.max(b) + (-(a - b).abs()).exp().ln_1p() - 9_000.0
+        },
+    )
+}
+
 /// The logarithms are such a chain, up to a dozen widths from 0.
 fn log_normal(rng: &mut Pcg64) -> Integrand {
     let chain = Chain::within_reach(rng);
@@ -149,7 +162,7 @@ fn banana(rng: &mut Pcg64) -> Integrand {
 pub fn problems() -> Vec<Problem> {
     type Draw = fn(&mut Pcg64) -> Integrand;
     let (normal, other) = ((50_000, 3e-3), (100_000, 1e-2));
-    let rows: [(&str, (u64, f64), Draw); 12] = [
+    let rows: [(&str, (u64, f64), Draw); 13] = [
         ("normal", normal, |rng| Chain::within_reach(rng).normal()),
         ("normal-at-50", normal, |rng| Chain::new(vec![50.0; 2], rng).normal()),
         ("normal-at-50-in-one-unit", normal, |rng| {
@@ -158,6 +171,7 @@ pub fn problems() -> Vec<Problem> {
         }),
         // An error of 3e-3 in a logarithm of −9,000.
         ("evidence", (normal.0, normal.1 / 9_000.0), evidence),
+        ("two-modes", (normal.0, normal.1 / 9_000.0), two_modes),
         ("student", other, |rng| Chain::anywhere(rng).student(rng.random_range(3.0..10.0))),
         ("log-normal", other, log_normal),
         ("gammas", other, |rng| gammas(0.0, rng)),

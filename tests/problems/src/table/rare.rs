@@ -71,13 +71,14 @@ fn far_out() -> Vec<Problem> {
     fn limit(rng: &mut Pcg64) -> f64 {
         rng.random_range(5.0..5.5)
     }
-    let draws: [(&str, Draw); 6] = [
+    let draws: [(&str, Draw); 7] = [
         ("plane", |rng| both_tails(slant(rng), [f64::INFINITY, limit(rng)])),
         ("both-tails", |rng| both_tails(slant(rng), [limit(rng), limit(rng)])),
         ("any", |rng| {
             let limits = (0..rng.random_range(2..=6)).map(|_| limit(rng)).collect();
             slanted_causes(rng.random_range(10..=50), limits, rng)
         }),
+        ("any-of-10", |rng| slanted_causes(10, vec![5.2; 10], rng)),
         ("payoff", |rng| two_sided_payoff(slant(rng), [30.0, limit(rng)])),
         ("call", |rng| {
             let (slant, limit, volatility) = (slant(rng), limit(rng), rng.random_range(0.1..0.5));

@@ -53,6 +53,10 @@ fn integrand(name: &str) -> Integrand {
         "huge-box" => {
             Integrand::new(Space::Sides(vec![(-1e3, 1e3); 3]), TAU.powf(1.5), |x| bell(x, 1.0))
         }
+        "vast-box" => Integrand::new(Space::Sides(vec![(-1e18, 1e18); 2]), TAU, |x| bell(x, 3.0)),
+        "spike-and-slab" => Integrand::new(whole(40), 2.0 * TAU.powi(20), |x| {
+            bell(x, 0.0) + 1e80 * (-square(x, 0.0) / 2e-4).exp()
+        }),
         "corner" => Integrand::new(Space::Cube(6), (0.005 * TAU.sqrt()).powi(6), |x| {
             (-square(x, 0.0) / 2e-4).exp()
         }),
@@ -81,6 +85,8 @@ pub fn problems() -> Vec<Problem> {
         "entropy",
         "ordered",
         "huge-box",
+        "vast-box",
+        "spike-and-slab",
         "corner",
         "outside-a-ball",
         "common-and-rare",

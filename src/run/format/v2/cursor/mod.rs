@@ -81,7 +81,7 @@ by_fields! {
     Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, is_unfinished }
     Peaks { peaks, plain_share, bulks, exponent }
     Peak { frame, radius, axes, shares }
-    Bulk { frame, extents, is_unbounded, ln_mass }
+    Bulk { frame, extents, has_slivers, is_unbounded, ln_mass }
     Frame { centre, steps }
     Profile { knots, lines, inverses }
 }
