@@ -162,9 +162,11 @@ impl Training {
 
     /// Whether the search met regions with sharp edges, and not the flanks of peaks that underflow.
     pub(crate) fn has_regions(&self) -> bool {
-        let mut mostly_zero = self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0);
+        let mut mostly_zero =
+            self.searched.iter().zip(&self.jumps).filter(|(_, jump)| **jump > 0.0);
         mostly_zero.any(|(row, _)| {
-            let sizes = Vec::from_iter(row.iter().map(|score| score.abs()).filter(|&size| size > 0.0));
+            let sizes =
+                Vec::from_iter(row.iter().map(|score| score.abs()).filter(|&size| size > 0.0));
             let least = |hits: usize| hits.max(sizes.len() / 2);
             ALIKE_HITS.iter().any(|&(hits, factor)| count_near_top(&sizes, factor) >= least(hits))
         })

@@ -22,9 +22,9 @@ const MOST_TRIES: usize = 40;
 const LEAST_GAIN: f64 = 0.005;
 /// A quadratic takes one step an axis. A curved ridge, or a tail with no scale, may take this many more.
 const MOST_STEPS: usize = 250;
-/// A climb is on a pole if its widths have shrunk by e^this on every axis, and lost more mass than
-/// its height has gained.
-const POLE: f64 = 7.0;
+/// A climb is on a pole that converges if its widths have shrunk by e^this on every axis, while its
+/// height has risen and its mass has fallen by e^that. On one that diverges, it goes on until floats end.
+const POLE: (f64, f64) = (7.0, 4.0);
 const REMEMBERED: usize = 16;
 /// A line search lengthens or shortens its step by this factor.
 const REACH: f64 = 3.0;
@@ -172,10 +172,11 @@ impl Summit {
             let widths = stencil.widths();
             let ln_shrinkage =
                 heaviest.1.iter().zip(&widths).map(|(old, new)| ln(old / new)).sum::<f64>();
-            if self.height - ln_shrinkage > heaviest.0.height {
+            let gain = self.height - heaviest.0.height;
+            if gain > ln_shrinkage {
                 heaviest = (self.clone(), widths);
-            } else if ln_shrinkage > POLE * axes as f64
-                && self.height > heaviest.0.height + POLE / 4.0
+            } else if ln_shrinkage > POLE.0 * axes as f64
+                && (POLE.1..ln_shrinkage - POLE.1).contains(&gain)
             {
                 *self = Self { is_pole: true, ..heaviest.0 };
                 return Ok(heaviest.1);
