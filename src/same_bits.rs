@@ -9,7 +9,7 @@ use crate::*;
 
 /// A hash of every result below. A checkpoint's cursor relies on these bits, so a release that
 /// changes them needs a new revision.
-const PINNED: u64 = 16_965_437_192_039_844_273;
+const PINNED: u64 = 11_350_526_155_185_705_125;
 
 fn levels() -> Vec<Level> {
     let best = Level::new();

@@ -18,7 +18,10 @@ const PROMISE_OF_A_ROTATION: f64 = -0.8;
 /// the third share is luck.
 const GAIN_AT_A_JUMP: f64 = 0.4;
 const WITHIN_LUCK: f64 = 1.3;
-const LUCK: f64 = 0.75;
+const LUCK: f64 = 0.7;
+/// On a region a grid takes twice the time of plain points, and gains less as they grow. A lattice
+/// may line up with a slanted edge, and then does far worse than its pilot.
+const ON_A_REGION: (f64, f64) = (0.3, 0.2);
 /// Smoothing that takes this much from a lattice's loss, a factor of 30, has tamed the boundary.
 const TAMED: f64 = 3.5;
 /// A map cannot do that to a singular corner, so it gains this much less than its pilot promises.
@@ -61,6 +64,16 @@ impl Pilot {
             ]
         });
         Self { method: stage.method, outputs: outputs.collect() }
+    }
+
+    /// Adds what a pilot cannot show of an integrand that is mostly zero.
+    pub(crate) fn allow_for_regions(&mut self) {
+        let margin = match self.method {
+            Method::Vegas => ON_A_REGION.0,
+            Method::Lattice | Method::SmoothedLattice => ON_A_REGION.1,
+            _ => 0.0,
+        };
+        self.outputs.iter_mut().for_each(|[_, _, loss]| *loss += margin);
     }
 }
 

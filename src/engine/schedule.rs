@@ -185,7 +185,11 @@ impl Schedule {
                 let (origins, directions) = (self.origins(problem), self.directions(problem));
                 summary.iter().for_each(|summary| self.evidence.see_estimate(summary, &directions));
                 let points = (budget - self.begun) as f64 / TYPICAL_REPLICATES as f64;
-                self.pilots.push(Pilot::new(samples.stage, summary, &origins, points));
+                let mut pilot = Pilot::new(samples.stage, summary, &origins, points);
+                if self.training.jumps.iter().any(|&jump| jump > 0.0) {
+                    pilot.allow_for_regions();
+                }
+                self.pilots.push(pilot);
                 self.after_pilot(problem, budget)
             }
         };

@@ -1,5 +1,6 @@
 //! Randomised quasi-Monte Carlo: independently shifted replicates of a lattice or Sobol sequence.
 
+use super::key::GOLDEN_GAMMA;
 use super::{Independent, Layout, PointSet, Randomness, Spread, lattice, sobol};
 use crate::batch::Batch;
 use crate::simd::*;
@@ -133,13 +134,15 @@ impl Qmc {
         for round in self.layout.rounds(batch.start, batch.len / LANES) {
             let (index, count) = (self.layout.first_index(round.index), round.vectors.len());
             let weights = &mut vectors(batch.weights)[round.vectors.start..][..count];
+            // Parts that shared their shifts would make the same error on peaks that are alike.
+            let own_shift = (self.layout.part(round.index) as u64).wrapping_mul(GOLDEN_GAMMA);
             for axis in 0..axes {
                 let (first_points, rest) = self.words[axis * row_len..][..row_len].split_at(LANES);
                 let (shifts, directions) = rest.split_at(replicates);
                 let (first_points, start) =
                     (u64x8::from_slice(simd, first_points), sequence.point(directions, index));
                 let points = if sequence == Sequence::Sobol {
-                    first_points ^ start
+                    first_points ^ (start ^ own_shift.wrapping_mul(2 * axis as u64 + 1))
                 } else {
                     first_points + start
                 };

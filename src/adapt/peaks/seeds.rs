@@ -17,12 +17,14 @@ const WIDENINGS: [f64; 2] = [4.0, 16.0];
 /// On infinite sides, the logarithm of a point's distance from the origin is a part that all axes
 /// share, up to the first number in size, and a part of each axis's own, up to the second. Axes may
 /// share their units and their size or may not; most lie within e^±9, and SI units within e^±75.
-const LN_DISTANCES: [[f64; 2]; 12] = [
+const LN_DISTANCES: [[f64; 2]; 14] = [
     [9.0, 0.0],
     [9.0, 0.2],
     [9.0, 1.0],
     [6.0, 3.0],
     [3.0, 6.0],
+    [0.0, 9.0],
+    [0.0, 9.0],
     [0.0, 9.0],
     [0.0, 9.0],
     [0.0, 9.0],
