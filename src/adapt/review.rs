@@ -6,7 +6,6 @@ use super::{Training, Witness, isolated};
 use crate::points::PointSet;
 use crate::simd::sum_of;
 use crate::stage::{Learned, Stage};
-use crate::transform::Axis;
 
 /// A value this many times what the grids predict starts a new one.
 const SUSPECT: f64 = 16.0;
@@ -21,7 +20,7 @@ const TWO_TAILS: usize = 2;
 const MOST_AXES_FOR_NEIGHBOURS: usize = 6;
 /// A feature that half of the points miss in one run of 20 is worth three of their samples, each
 /// of weight 2. That is the reach of a 95% interval whose error is half as much.
-const UNSEEN_JUMPS: f64 = 3.0;
+pub(super) const UNSEEN_JUMPS: f64 = 3.0;
 
 impl Training {
     /// Holds the grids against the `search` and the `witnesses`, and returns the place of the worst
@@ -85,12 +84,7 @@ impl Training {
         let Some((jump, typical)) = self.jumps.get(output).zip(self.typical.get(output)) else {
             return 0.0;
         };
-        let starves = stage.is_measurement
-            && match &stage.learned {
-                // Over normal variables, the search has looked far beyond plain points.
-                Some(Learned::Peaks(sampler)) => sampler.sides.iter().all(Axis::is_linear),
-                learned => matches!(learned, Some(Learned::Mixture(_))),
-            };
+        let starves = stage.is_measurement && matches!(stage.learned, Some(Learned::Mixture(_)));
         let like_those_seen = if starves { jump / count * UNSEEN_JUMPS } else { 0.0 };
         like_those_seen.max(typical * isolated::error(&self.isolated, stage, count))
     }

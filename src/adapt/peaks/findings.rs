@@ -3,6 +3,7 @@
 use std::f64::consts::LN_2;
 use std::sync::Arc;
 
+use crate::adapt::review::UNSEEN_JUMPS;
 use crate::math::exp;
 use crate::report::Doubt;
 use crate::transform::{Peaks, Sampler};
@@ -25,6 +26,8 @@ pub(crate) struct Findings {
     pub ln_typical: f64,
     /// Whether some value was not finite, which only the mixture can excuse.
     pub has_voids: bool,
+    /// Whether it found a region with sharp edges in a finite box.
+    pub has_regions: bool,
     /// Whether it left a seed that belongs to none of its peaks.
     pub is_unfinished: bool,
 }
@@ -40,7 +43,12 @@ impl Findings {
         count: f64,
     ) -> Doubt {
         let mass = exp(self.ln_masses[output] - f64::from(unit) * LN_2);
-        let unseen = doubt.unseen + mass * (UNSEEN_SAMPLES / count + sampler.unsampled());
+        // A region that plain points meet may have a smaller one beside it, which they did not.
+        let hits = count / (1.0 + self.plain_variance);
+        let like_those_seen =
+            if self.has_regions && hits > 1.0 { mass * UNSEEN_JUMPS / hits } else { 0.0 };
+        let unseen =
+            doubt.unseen + like_those_seen + mass * (UNSEEN_SAMPLES / count + sampler.unsampled());
         let has_more = self.is_unfinished
             && self.plain_variance * HITS > count * sampler.plain_share()
             || self.mixture.bulks.iter().any(|bulk| bulk.is_unbounded);

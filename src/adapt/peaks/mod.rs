@@ -50,6 +50,8 @@ const LEAST_PLAIN: [f64; 3] = [0.25, 0.125, 0.06];
 const HALF_PLAIN: f64 = 0.5;
 /// Plain points resolve a peak if the budget has this many of them for each that counts.
 pub(crate) const FEWEST_PLAIN: f64 = 300.0;
+/// The top of a normal peak is at least e times its typical value, and a plateau's under e^this.
+const PLATEAU: f64 = 0.5;
 /// Weights within e^±this need no unit.
 const ORDINARY_LN_WEIGHT: f64 = 300.0;
 
@@ -197,13 +199,18 @@ impl Hunt<'_, '_> {
             }
         }
         let Some(round) = last else { return Ok(None) };
-        let Self { terrain, mut mixture, is_unfinished, .. } = self;
+        let Self { terrain, mut mixture, is_unfinished, summits, .. } = self;
         let fitted = mixture.peaks.iter().flat_map(|peak| peak.shares).sum::<f64>();
         mixture.plain_share = (1.0 - fitted).max(fitted * least_plain / (1.0 - least_plain));
         let has_constant = terrain.constants.iter().any(|&constant| constant != 0.0);
         if round.ln_weight.abs() > ORDINARY_LN_WEIGHT && !has_constant {
             mixture.exponent = (round.ln_weight / LN_2) as i32;
         }
+        // On a plateau, the value at the summit is the typical one.
+        let mut top = Cloud::of_points(terrain.axes(), &[&summits[0].frame.centre]);
+        let ln_top = summits[0].height - top.close(terrain.sides).ln_jacobians[0];
+        let is_level = ln_top < round.ln_mass - round.ln_weight + PLATEAU;
+        let has_regions = terrain.is_finite_box() && summits[0].is_walled && is_level;
         Ok(Some(Findings {
             mixture: Arc::new(mixture),
             variance: round.variance(),
@@ -211,6 +218,7 @@ impl Hunt<'_, '_> {
             ln_typical: round.ln_masses[0] - round.ln_weight,
             ln_masses: round.ln_masses,
             has_voids: terrain.has_voids,
+            has_regions,
             is_unfinished,
         }))
     }

@@ -18,6 +18,8 @@ const MOST_STRIDES: usize = 40;
 const NEGLIGIBLE: f64 = 23.0;
 /// A normal density falls that far at this distance.
 const NORMAL_EXTENT: f64 = 7.0;
+/// Exponential tails do so well within this, which stands in where there is no budget for a scan.
+const UNSCANNED_EXTENT: f64 = 40.0;
 /// Mass that has fallen by less than this at the last stride is not seen to converge. x^−1.1 is.
 const LEVEL: f64 = 1.5;
 /// The mass of x^−½ is tabulated to this t. A steeper pole has too much in a sliver.
@@ -148,7 +150,7 @@ impl Summit {
                 Peak::normal(frame.clone()),
                 Bulk {
                     frame,
-                    extents: vec![[f64::INFINITY; 2]; axes],
+                    extents: vec![[UNSCANNED_EXTENT; 2]; axes],
                     has_slivers: false,
                     is_unbounded: false,
                     ln_mass: self.ln_mass(),

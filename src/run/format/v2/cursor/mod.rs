@@ -78,7 +78,7 @@ by_fields! {
     Sums { count, outputs, products }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
-    Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, is_unfinished }
+    Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, has_regions, is_unfinished }
     Peaks { peaks, plain_share, bulks, exponent }
     Peak { frame, radius, axes, shares }
     Bulk { frame, extents, has_slivers, is_unbounded, ln_mass }
