@@ -1,6 +1,8 @@
 //! Monte Carlo integration that is simple to call, fast, and honest about its error.
 //!
 //! ```
+//! use mcquad::rand;
+//!
 //! let pi = mcquad::estimate_pi(1_000_000, &mut rand::rng())?;
 //! let third = mcquad::integrate(|x| x * x, 0.0, 1.0, 100_000)?;
 //! println!("{pi} and {third}");
@@ -19,15 +21,9 @@
 //! | stop at a tolerance, use threads, watch, save or shard a run | [`Run`], [`Job`] |
 //!
 //! The `rayon` feature adds threads, and `serde` lets a [`Checkpoint`] be stored. Generators and
-//! distributions are those of rand 0.10 and rand_distr 0.6.
+//! distributions are those of the [`rand`] and [`rand_distr`] that it re-exports.
 
 #![forbid(unsafe_code)]
-
-#[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-#[doc = include_str!("../docs/guide.md")]
-#[cfg_attr(all(feature = "rayon", feature = "serde"), doc = include_str!("../docs/long-runs.md"))]
-struct Manual;
 
 mod accumulate;
 mod adapt;
@@ -38,6 +34,8 @@ mod error;
 mod estimator;
 pub mod instances;
 mod kernel;
+#[cfg(any(doc, doctest))]
+pub mod manual;
 pub mod math;
 mod method;
 mod points;
@@ -49,6 +47,8 @@ mod same_bits;
 mod simd;
 mod stage;
 mod transform;
+
+pub use {rand, rand_distr};
 
 pub use calls::{
     estimate_pi, expectation, integrate, integrate_nd, integrate_nd_with_rng, integrate_with_rng,
