@@ -1,5 +1,6 @@
 //! The buffers that carry samples from one piece of the pipeline to the next.
 
+use std::fmt;
 use std::ops::Range;
 
 use crate::simd::*;
@@ -13,7 +14,7 @@ pub(crate) const WINDOW: usize = 256;
 /// Fills a slice with words from the caller's generator.
 pub(crate) type CallerWords<'a> = &'a dyn Fn(&mut [u64]);
 
-/// Up to a thousand points, few enough to stay in the fastest cache. They are made in whole
+/// Usually up to a thousand points, few enough to stay in the fastest cache. They are made in whole
 /// steps, so there may be unused places at either end.
 pub(crate) struct Batch<'a> {
     /// The index of the sample in the first place.
@@ -67,8 +68,10 @@ pub(crate) struct Shape {
     pub rows: usize,
     pub notes: usize,
     pub is_weighted: bool,
-    /// The most samples in a batch: a power of two. No batch spans a multiple of it.
+    /// The most samples in a batch: a power of two.
     pub capacity: usize,
+    /// A batch ends at most that many samples after the last multiple of this power of two.
+    pub alignment: usize,
 }
 
 impl Shape {
@@ -76,7 +79,15 @@ impl Shape {
     pub(crate) fn new(dimension: usize) -> Self {
         // 16 kB of coordinates leave room in the fastest cache, but a short row is mostly overhead.
         let capacity = (2_048 / dimension.next_power_of_two()).clamp(128, 1_024);
-        Self { rows: dimension.max(1), notes: 0, is_weighted: true, capacity }
+        Self { rows: dimension.max(1), notes: 0, is_weighted: true, capacity, alignment: capacity }
+    }
+
+    /// For a batched integrand, whose every call may be costly.
+    pub(crate) fn large(dimension: usize, outputs: usize) -> Self {
+        /// A batch's coordinates and values take at most 32 MB, unless that leaves too few points.
+        const MOST_NUMBERS: usize = 1 << 22;
+        let capacity = (MOST_NUMBERS / (dimension + outputs)).clamp(128, 8_192);
+        Self { capacity: 1 << capacity.ilog2(), alignment: STEP, ..Self::new(dimension) }
     }
 
     /// Hands `work` a blank batch for each part of `samples` in turn.
@@ -94,7 +105,8 @@ impl Shape {
         let (notes, rows) = rest.split_at_mut(self.notes * stride);
         let mut first = samples.start;
         while first < samples.end {
-            let end = samples.end.min((first | (self.capacity as u64 - 1)) + 1);
+            let end =
+                samples.end.min((first & !(self.alignment as u64 - 1)) + self.capacity as u64);
             let start = first - first % STEP as u64;
             let used = (first - start) as usize..(end - start) as usize;
             let len = used.end.next_multiple_of(STEP);
@@ -123,7 +135,21 @@ pub(crate) fn row_stride(len: usize) -> usize {
     len.next_multiple_of(STEP) + LANES
 }
 
-/// The points at which a kernel is to evaluate.
+/// A batch of points, at which the integrand of [`Integral::batched`](crate::Integral::batched) is
+/// to be evaluated. They are laid out axis by axis.
+///
+/// ```
+/// use mcquad::{Error, Estimator, Integral, Points, rand};
+///
+/// fn first_coordinate(points: &Points, values: &mut [f64]) -> Result<(), Error> {
+///     assert_eq!((points.dimension(), points.len()), (2, values.len()));
+///     values.copy_from_slice(points.axis(0));
+///     Ok(())
+/// }
+/// let integral = Integral::batched(first_coordinate, [(0.0, 1.0); 2], 1)?;
+/// assert!((integral.estimate(10_000, &mut rand::rng())?[0].value() - 0.5).abs() < 1e-3);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Points<'a> {
     /// The index of the first sample in its stage of the run.
@@ -136,8 +162,30 @@ pub struct Points<'a> {
 }
 
 impl<'a> Points<'a> {
+    /// The number of points, which is at least one.
+    #[expect(clippy::len_without_is_empty, reason = "no batch is empty")]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The number of axes.
+    pub fn dimension(&self) -> usize {
+        self.dimension
+    }
+
+    /// Each point's coordinate on one axis.
+    ///
+    /// # Panics
+    /// If `axis` is not below the dimension, as an index into a slice would.
+    #[track_caller]
+    pub fn axis(&self, axis: usize) -> &'a [f64] {
+        assert!(axis < self.dimension, "there is no axis {axis} among {}", self.dimension);
+        self.row(axis)
+    }
+
+    /// An axis, or a row that follows them.
     #[inline(always)]
-    pub(crate) fn axis(&self, axis: usize) -> &'a [f64] {
+    pub(crate) fn row(&self, axis: usize) -> &'a [f64] {
         &self.rows[axis * self.stride..][..self.len]
     }
 
@@ -147,8 +195,13 @@ impl<'a> Points<'a> {
         self.rows[axis * self.stride + first..].first_chunk().expect("a batch has room to spare")
     }
 
+    pub(crate) fn part(self, samples: Range<usize>) -> Self {
+        let first = self.first + samples.start as u64;
+        Self { first, len: samples.len(), rows: &self.rows[samples.start..], ..self }
+    }
+
     pub(crate) fn point(&self, sample: usize) -> Vec<f64> {
-        (0..self.dimension).map(|axis| self.axis(axis)[sample]).collect()
+        (0..self.dimension).map(|axis| self.row(axis)[sample]).collect()
     }
 
     /// Lays out the points from `first` one by one, `width` apart. It fills `slices`, whose length
@@ -169,14 +222,26 @@ impl<'a> Points<'a> {
     }
 }
 
+impl fmt::Debug for Points<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_list().entries((0..self.len).map(|sample| self.point(sample))).finish()
+    }
+}
+
 /// One row of numbers for each output: a kernel's raw values, and later their weighted scores.
 pub struct Values<'a> {
     pub(crate) len: usize,
     pub(crate) rows: &'a mut [f64],
     pub(crate) stride: usize,
+    /// Whether a histogram's observables are wanted too, in the row after its values.
+    pub(crate) is_observed: bool,
 }
 
-impl Values<'_> {
+impl<'a> Values<'a> {
+    pub(crate) fn new(len: usize, rows: &'a mut [f64], stride: usize) -> Self {
+        Self { len, rows, stride, is_observed: false }
+    }
+
     #[inline(always)]
     pub(crate) fn row(&mut self, output: usize) -> &mut [f64] {
         &mut self.rows[output * self.stride..][..self.len]
@@ -185,6 +250,6 @@ impl Values<'_> {
     /// The same rows, cut down to `samples`.
     #[inline(always)]
     pub(crate) fn part(&mut self, samples: Range<usize>) -> Values<'_> {
-        Values { len: samples.len(), rows: &mut self.rows[samples.start..], stride: self.stride }
+        Values { len: samples.len(), rows: &mut self.rows[samples.start..], ..*self }
     }
 }

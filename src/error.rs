@@ -1,6 +1,8 @@
 //! The one error type.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 
 /// Why no estimate could be made. Its message names the cause.
 ///
@@ -34,6 +36,17 @@ pub enum Error {
         /// Its score.
         value: f64,
     },
+    /// A histogram's observable was NaN where the integrand was not zero.
+    NanObservable {
+        /// The point.
+        x: Vec<f64>,
+    },
+    /// A batched integrand failed. [`source`](std::error::Error::source) gives its own error.
+    #[non_exhaustive]
+    Integrand {
+        #[doc(hidden)]
+        source: Source,
+    },
     /// The integrand left the hit-or-miss box.
     OutsideBox {
         /// The point.
@@ -54,6 +67,26 @@ pub enum Error {
     /// A checkpoint or a set of shards cannot be used, for the reason given.
     Checkpoint(String),
 }
+
+/// An integrand's own error, in a form that can be cloned and compared.
+#[derive(Clone)]
+pub struct Source(Arc<dyn std::error::Error + Send + Sync>);
+
+impl Source {
+    pub(crate) fn new(error: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        Self(error.into())
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_string() == other.0.to_string()
+    }
+}
+
+// It is only ever read, so a panic cannot leave it half changed.
+impl UnwindSafe for Source {}
+impl RefUnwindSafe for Source {}
 
 impl Error {
     pub(crate) fn invalid(name: &str, value: impl fmt::Debug, rule: &'static str) -> Self {
@@ -86,6 +119,10 @@ impl fmt::Display for Error {
             Self::NotFiniteSample { index, value } => {
                 write!(out, "sample {index} scored {value}: every score must be finite")
             }
+            Self::NanObservable { x } => {
+                write!(out, "the observable is NaN at x = {}: it fits no bin", point(x))
+            }
+            Self::Integrand { source } => write!(out, "the integrand failed: {}", source.0),
             Self::OutsideBox { x, value, y_min, y_max } => write!(
                 out,
                 "f(x) = {value:?} at x = {} is outside the box from y_min = {y_min:?} to y_max = {y_max:?}",
@@ -106,4 +143,8 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        if let Self::Integrand { source } = self { Some(&*source.0) } else { None }
+    }
+}

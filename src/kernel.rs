@@ -92,15 +92,16 @@ impl<'a, Y: Output> Kernel<'a, Y> {
         evaluate: impl Fn(Points, &mut Values) -> Result<(), Error> + 'a,
         fused: impl Fn(&Independent, Range<u64>) -> Option<Tally> + 'a,
     ) -> Self {
-        let evaluator =
-            Evaluator { problem, outputs: Y::LEN, routines: Box::new((evaluate, fused)) };
+        let outputs = problem.batched.unwrap_or(Y::LEN.max(1));
+        let evaluator = Evaluator { problem, outputs, routines: Box::new((evaluate, fused)) };
         Self { evaluator, output: PhantomData }
     }
 
     /// For an estimator that draws its own numbers. Each sample has a generator of its own.
     pub(crate) fn of_draws(draw: impl Fn(&mut WyRand) -> Result<Y, Error> + 'a) -> Self {
+        const { assert!(Y::LEN > 0, "only `Integral` can give a `Vec` of outputs, or a histogram") };
         Self::new(&OWN_DRAWS, move |points, values| {
-            let seeds = &points.axis(0)[..values.len];
+            let seeds = &points.row(0)[..values.len];
             try_fill(
                 values,
                 #[inline(always)]
@@ -121,7 +122,7 @@ pub(crate) fn try_fill<Y: Output, E>(
     mut draw: impl FnMut(usize) -> Result<Y, E>,
 ) -> Result<(), E> {
     let (len, stride) = (values.len, values.stride);
-    let rows = &mut values.rows[..(Y::LEN - 1) * stride + len];
+    let rows = &mut values.rows[..Y::LEN.saturating_sub(1) * stride + len];
     for sample in 0..len {
         let value = draw(sample)?;
         (0..Y::LEN).for_each(|output| rows[output * stride + sample] = value.score(output));

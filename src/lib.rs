@@ -50,16 +50,17 @@ mod transform;
 
 pub use {rand, rand_distr};
 
+pub use batch::Points;
 pub use calls::{
     estimate_pi, expectation, integrate, integrate_nd, integrate_nd_with_rng, integrate_with_rng,
 };
 pub use error::Error;
 pub use estimator::{
-    Domain, DomainOf, Estimator, Expectation, HitOrMiss, ImportanceSampling, Integral, Normals,
-    Output, SampleMean, Value,
+    Batched, Binned, Domain, DomainOf, Estimator, Expectation, HitOrMiss, ImportanceSampling,
+    Integral, Normals, Output, SampleMean, Value,
 };
 pub use kernel::Kernel;
 pub use method::Method;
-pub use report::{Caveat, Estimate, Estimates, Status};
+pub use report::{Caveat, Estimate, EstimateVec, Estimates, Histogram, Status};
 pub use run::{Checkpoint, Job, Progress, Run};
 pub use transform::VegasMap;

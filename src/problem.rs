@@ -1,14 +1,19 @@
 //! All that the engine knows of an estimator, apart from how to evaluate it.
 
+use std::sync::Arc;
+
 use num_traits::Float;
 use rand::{Rng, RngExt};
 
+use crate::accumulate::Edges;
 use crate::adapt::peaks::MOST_AXES;
 use crate::points::Spread;
 use crate::transform::{Axis, Line, VegasMap, Volume};
 use crate::{Error, Method};
 
 const MAX_DIMENSION: usize = 100_000;
+/// The products of this many outputs cost about as much as their other sums.
+const MOST_PAIRED: usize = 16;
 
 /// The result is `volume` × (mean score + `darts.baseline`).
 #[derive(Debug, Clone)]
@@ -31,6 +36,10 @@ pub struct Problem {
     pub(crate) epsilon: f64,
     /// Whether the integrand gives its logarithm, and the result is one too.
     pub(crate) is_ln: bool,
+    /// The count of outputs, if the integrand takes whole batches.
+    pub(crate) batched: Option<usize>,
+    /// Present for a histogram.
+    pub(crate) edges: Option<Arc<Edges>>,
 }
 
 /// Marks scores that count darts: 1, 0 or −1.
@@ -73,6 +82,8 @@ impl Problem {
             unbounded: None,
             epsilon,
             is_ln: false,
+            batched: None,
+            edges: None,
         }
     }
 
@@ -158,6 +169,12 @@ impl Problem {
 
     pub(crate) fn has_set_up(&self) -> bool {
         self.method != Some(Method::Independent) || self.is_ln
+    }
+
+    /// Whether independent points are dealt into groups, which then serve as replicates. Bins need
+    /// them, and so do outputs too many to keep a product for each pair.
+    pub(crate) fn is_grouped(&self) -> bool {
+        self.edges.is_some() || self.batched.is_some_and(|outputs| outputs > MOST_PAIRED)
     }
 
     pub(crate) fn is_finite_box(&self) -> bool {

@@ -91,7 +91,13 @@ impl Stage {
     /// How many samples are tallied at once. Results depend on this, and on no other division of
     /// the work. A few thousand make the cost of merging small, and stay in the fastest cache.
     pub(crate) fn block_len(&self) -> u64 {
-        if self.replicates() > 0 { 128 * self.replicates() as u64 } else { 4_096 }
+        /// The scores of a whole block of more outputs than this would take tens of megabytes.
+        const MANY_OUTPUTS: usize = 1_024;
+        match self.replicates() as u64 {
+            0 => 4_096,
+            replicates if self.outputs() > MANY_OUTPUTS => 32 * replicates,
+            replicates => 128 * replicates,
+        }
     }
 
     /// The samples that give each part of each replicate one turn. A mixture is unbiased only over

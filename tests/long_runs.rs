@@ -53,6 +53,27 @@ macro_rules! for_each_estimator {
     };
 }
 
+/// The same, and then on those whose results are lists, whose exact value is given as NaN.
+macro_rules! for_each_result {
+    ($check:ident) => {
+        for_each_estimator!($check);
+        let powers = |points: &Points, values: &mut [f64]| {
+            for (row, x) in values.chunks_mut(20).zip(points.axis(0)) {
+                row.iter_mut().zip(1..).for_each(|(value, k)| *value = (1.0 + x).powi(k).sqrt());
+            }
+            Ok::<_, Error>(())
+        };
+        let edges = Vec::from_iter((0..=700).map(|edge| f64::from(edge) / 700.0));
+        for (axes, method) in [(1, Method::Adaptive), (2, Method::Independent), (3, Method::Vegas)]
+        {
+            let cube = vec![(0.0, 1.0); axes];
+            $check(&Integral::batched(powers, &cube, 20).unwrap().method(method), f64::NAN);
+            let f = |x: &[f64]| ((-9.0 * x[0] * x[0]).exp(), x[x.len() - 1]);
+            $check(&Integral::histogram(f, &cube, &edges).unwrap().method(method), f64::NAN);
+        }
+    };
+}
+
 #[test]
 fn the_error_is_within_the_tolerance() {
     fn check(estimator: &impl Estimator, exact: f64) {
@@ -109,19 +130,20 @@ fn stored(checkpoint: Checkpoint) -> Checkpoint {
 
 #[test]
 fn stopping_at_every_chance_changes_no_bit() {
-    fn check(estimator: &impl Estimator, _: f64) {
+    fn check<Y: Output>(estimator: &impl Estimator<Y>, _: f64) {
         for run in [Run::new(20_000).seed(3), Run::new(1 << 30).seed(3).rel_tol(0.02)] {
             let mut job = run.start(estimator).unwrap();
             let estimate = loop {
                 let mut calls = 0;
                 let estimate = job.run_with(|progress| {
-                    assert_eq!(progress.estimate().unwrap().evaluations(), progress.evaluations());
+                    let count = format!("evaluations: {},", progress.evaluations());
+                    assert!(format!("{:?}", progress.estimate().unwrap()).contains(&count));
                     calls += 1;
                     if calls == 2 { Break(()) } else { Continue(()) }
                 });
                 job = run.resume(estimator, stored(job.checkpoint())).unwrap();
                 match estimate.unwrap() {
-                    estimate if estimate.status() == Status::Unfinished => {}
+                    estimate if estimate.to_string().contains("(unfinished)") => {}
                     estimate => break estimate,
                 }
             };
@@ -129,7 +151,7 @@ fn stopping_at_every_chance_changes_no_bit() {
             assert_eq!(estimate, job.run().unwrap());
         }
     }
-    for_each_estimator!(check);
+    for_each_result!(check);
 }
 
 #[test]
@@ -188,7 +210,12 @@ fn a_checkpoint_from_other_settings_is_refused() {
     assert!(run.resume(&HitOrMiss::new(|x| x, 0.0, 1.0, 0.0, 1.0).unwrap(), checkpoint).is_err());
 }
 
-fn shard(run: &Run, estimator: &impl Estimator, index: u64, count: u64) -> Checkpoint {
+fn shard<Y: Output>(
+    run: &Run,
+    estimator: &impl Estimator<Y>,
+    index: u64,
+    count: u64,
+) -> Checkpoint {
     let mut job = run.shard(estimator, index, count).unwrap();
     job.run().unwrap();
     stored(job.checkpoint())
@@ -196,7 +223,7 @@ fn shard(run: &Run, estimator: &impl Estimator, index: u64, count: u64) -> Check
 
 #[test]
 fn shards_merge_to_the_bits_of_one_run() {
-    fn check(estimator: &impl Estimator, _: f64) {
+    fn check<Y: Output>(estimator: &impl Estimator<Y>, _: f64) {
         for (n, count) in [(50, 3), (70_001, 1), (70_001, 7)] {
             let run = Run::new(n).seed(4);
             if let Err(refusal) = run.estimate(estimator) {
@@ -207,7 +234,7 @@ fn shards_merge_to_the_bits_of_one_run() {
             assert_eq!(run.merge(estimator, shards), run.estimate(estimator));
         }
     }
-    for_each_estimator!(check);
+    for_each_result!(check);
 }
 
 #[test]
@@ -243,7 +270,7 @@ mod threads {
 
     #[test]
     fn any_number_of_threads_gives_the_same_bits() {
-        fn check(estimator: &(impl Estimator + Sync), _: f64) {
+        fn check<Y: Output>(estimator: &(impl Estimator<Y> + Sync), _: f64) {
             for run in [
                 Run::new(3_001).seed(2),
                 Run::new(2_000_003).seed(2),
@@ -255,7 +282,7 @@ mod threads {
                 }
             }
         }
-        for_each_estimator!(check);
+        for_each_result!(check);
     }
 
     #[test]

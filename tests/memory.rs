@@ -1,10 +1,10 @@
-//! Peak memory does not grow with the budget. This is alone in its file because it counts every
+//! Peak memory does not grow with the budget, or faster than the outputs. This is one test, alone in its file because it counts every
 //! allocation of the process.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use mcquad::{Estimator, Integral, Run, instances};
+use mcquad::{Error, Estimator, Integral, Method, Output, Points, Run, instances};
 
 struct Counting;
 
@@ -27,13 +27,12 @@ unsafe impl GlobalAlloc for Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting;
 
-fn peak_bytes(estimator: &impl Estimator, n: u64) -> usize {
+fn peak_bytes<Y: Output>(estimator: &impl Estimator<Y>, n: u64) -> usize {
     PEAK.store(0, Relaxed);
     Run::new(n).seed(1).estimate(estimator).unwrap();
     PEAK.load(Relaxed)
 }
 
-#[test]
 fn a_hundred_times_the_samples_need_no_more_memory() {
     fn check(estimator: &impl Estimator) {
         // Pilots and training grow with the budget up to 2²¹ evaluations, and no further.
@@ -51,4 +50,32 @@ fn a_hundred_times_the_samples_need_no_more_memory() {
     let bytes = peak_bytes(&teeth, 100 << 21);
     assert!(bytes < 8 << 20, "{bytes} bytes");
     check(&Integral::over(|[x, y, z]| 1.0 / (0.01 + x * y * z), [(0.0, 1.0); 3]).unwrap());
+}
+
+fn ten_times_the_outputs_need_at_most_ten_times_the_memory() {
+    let f = |points: &Points, values: &mut [f64]| {
+        for (row, x) in values.chunks_mut(values.len() / points.len()).zip(points.axis(0)) {
+            row.iter_mut().zip(0..).for_each(|(value, k)| *value = x * f64::from(k) + x * x);
+        }
+        Ok::<_, Error>(())
+    };
+    for (axes, method, n) in
+        [(1, Method::Adaptive, 600), (2, Method::Sobol, 600), (2, Method::Independent, 100)]
+    {
+        let [small, large] = [1_100, 11_000].map(|outputs| {
+            let integral = Integral::batched(f, vec![(0.0, 1.0); axes], outputs).unwrap();
+            peak_bytes(&integral.method(method), n)
+        });
+        // A number for each pair of outputs would take 484 MB.
+        assert!(
+            large < 11 * small && large < 200 << 20,
+            "{method:?}: {small} bytes grew to {large}"
+        );
+    }
+}
+
+#[test]
+fn memory_grows_no_faster_than_the_job_needs() {
+    a_hundred_times_the_samples_need_no_more_memory();
+    ten_times_the_outputs_need_at_most_ten_times_the_memory();
 }

@@ -1,11 +1,17 @@
 //! Accumulators: summaries of scores that can be merged.
 
+mod bins;
+mod edges;
 mod lanes;
 mod moments;
 mod pairwise;
 mod sums;
 mod tail;
 
+pub(crate) use bins::Bins;
+#[cfg(feature = "serde")]
+pub(crate) use bins::Loose;
+pub(crate) use edges::Edges;
 pub(crate) use lanes::Lanes;
 pub(crate) use moments::Moments;
 pub(crate) use pairwise::Pairwise;

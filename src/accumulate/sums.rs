@@ -1,6 +1,6 @@
 //! The moments of every output, and the products that give their covariance.
 
-use super::Moments;
+use super::{Bins, Moments};
 use crate::Error;
 use crate::simd::*;
 
@@ -11,6 +11,8 @@ pub(crate) struct Sums {
     /// For each of [`pairs`], the sum of products of the two outputs' deviations, in their units.
     /// Empty for replicates, whose own sums give the covariance.
     pub products: Vec<f64>,
+    /// Present in the measurement of a histogram.
+    pub bins: Option<Box<Bins>>,
 }
 
 /// Each pair of different outputs, once.
@@ -38,12 +40,13 @@ impl Sums {
         }
         let has_products = replicates == 0 && rows.len() > 1;
         let products = if has_products { products(rows, &outputs) } else { Vec::new() };
-        Ok(Self { count: rows[0].len() as u64, outputs, products })
+        Ok(Self { count: rows[0].len() as u64, outputs, products, bins: None })
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
         let counts = [self.count as f64, other.count as f64];
         self.count += other.count;
+        self.bins.iter_mut().zip(&other.bins).for_each(|(own, other)| own.absorb(other));
         let both = self.outputs.iter_mut().zip(&other.outputs);
         let merges = both.map(|(own, other)| own.absorb(other, counts));
         if self.products.is_empty() {
@@ -59,6 +62,7 @@ impl Sums {
 
     /// Numbers its replicates from `first`, among `total` of which the others have no samples.
     pub(crate) fn renumber(&mut self, first: usize, total: usize) {
+        self.bins.iter_mut().for_each(|bins| bins.renumber(first, total));
         for moments in &mut self.outputs {
             moments.replicates.resize(total, 0.0);
             moments.replicates.rotate_right(first);

@@ -55,12 +55,13 @@ impl Pilot {
         points: f64,
     ) -> Self {
         let readings = summary.map_or(&[][..], |summary| &summary.readings);
+        let is_uncentred = stage.control_variates.iter().all(|&centre| centre == 0.0);
         let outputs = readings.iter().zip(origins).map(|(reading, origin)| {
             let found = (reading.estimate.value() - origin).abs();
             [
                 reading.estimate.value(),
                 reading.estimate.std_error(),
-                loss(stage, reading, found, points),
+                loss(stage, reading, found, is_uncentred, points),
             ]
         });
         Self { method: stage.method, outputs: outputs.collect() }
@@ -78,7 +79,7 @@ impl Pilot {
 }
 
 /// The logarithm of the error that a method promises at the full budget, up to a constant.
-fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
+fn loss(stage: &Stage, reading: &Reading, found: f64, is_uncentred: bool, full_points: f64) -> f64 {
     let ([mut error, independent], is_map) =
         (reading.scatter, stage.learned.is_some() && stage.method != Method::Rotated);
     let has_caveat = reading.estimate.caveat().is_some();
@@ -93,11 +94,7 @@ fn loss(stage: &Stage, reading: &Reading, found: f64, full_points: f64) -> f64 {
     let mut independent = independent / error;
     if let Some(Learned::Mixture(_)) = stage.learned {
         // Half of the scores are zero by design, which is no part of the integrand's variance.
-        let mean = if stage.control_variates.iter().all(|&centre| centre == 0.0) {
-            reading.estimate.value()
-        } else {
-            found
-        } / error;
+        let mean = if is_uncentred { reading.estimate.value() } else { found } / error;
         independent = (independent * independent - mean * mean / stage.len as f64).sqrt();
     }
     let luck = luck(libm::log(independent));

@@ -55,7 +55,8 @@ impl Accumulation {
     /// The tally of the samples so far, up to the last whole cycle of a mixture.
     pub(super) fn total(&self, pipeline: &Pipeline) -> Result<Option<Tally>, Error> {
         let len = self.pending_len() - self.pending_len() % pipeline.stage.cycle_len() as usize;
-        let rest = (len > 0).then(|| self.tally(pipeline, 0..len));
+        let rest = (len > 0)
+            .then(|| pipeline.tally_part(self.blocks.end, &self.pending, &self.outermost, 0..len));
         Ok(self.blocks.total(rest.transpose()?))
     }
 
@@ -76,7 +77,9 @@ impl Accumulation {
         let first_whole = self.position().next_multiple_of(block_len);
         let blocks_each = end.saturating_sub(first_whole) / block_len / executor.threads();
         let for_the_ends = if blocks_each >= MANY_BLOCKS { executor.alone() } else { executor };
-        if blocks_each >= if executor.threads() > 1 { FEW_BLOCKS } else { 1 } {
+        // The odd samples at either end would cost a batched integrand two more calls.
+        let few = if executor.threads() > 1 { FEW_BLOCKS } else { 1 };
+        if blocks_each >= few.max(FEW_BLOCKS * (pipeline.blocks_at_once() - 1)) {
             self.score_until(first_whole, pipeline, for_the_ends)?;
             self.tally_pending(pipeline)?;
             self.tally_blocks(end - end % block_len, pipeline, executor)?;
@@ -95,15 +98,18 @@ impl Accumulation {
     ) -> Result<(), Error> {
         let block_len = pipeline.stage.block_len();
         let blocks = self.blocks.end / block_len..end.div_ceil(block_len);
-        let tasks = match executor.threads() {
-            1 => 1,
-            threads => (TASKS_PER_THREAD * threads).min(blocks.end - blocks.start),
-        };
+        let at_once = pipeline.blocks_at_once();
+        let tasks = executor.tasks(blocks.end - blocks.start, at_once, TASKS_PER_THREAD);
         let parts = executor.map(tasks, |worker, task| {
             let blocks = part(&blocks, tasks, task);
             let mut reduction = Pairwise::starting_at(blocks.start * block_len);
-            for first in blocks.map(|block| block * block_len) {
-                reduction.push(pipeline.block(worker, first..end.min(first + block_len))?);
+            let end = end.min(blocks.end * block_len);
+            for first in blocks.step_by(at_once as usize).map(|block| block * block_len) {
+                pipeline.push_blocks(
+                    worker,
+                    first..end.min(first + at_once * block_len),
+                    &mut reduction,
+                )?;
             }
             Ok(reduction)
         })?;
@@ -128,7 +134,8 @@ impl Accumulation {
                 Ok(())
             });
         }
-        let tasks = (samples.end - samples.start).min(FEW_BLOCKS * executor.threads());
+        let tasks =
+            executor.tasks(samples.end - samples.start, pipeline.least_batch(false), FEW_BLOCKS);
         let parts = executor.map(tasks, |worker, task| {
             pipeline.score(worker, part(&samples, tasks, task), |rows, outermost| {
                 Ok((Vec::from_iter(rows.iter().map(|row| row.to_vec())), outermost.to_vec()))
@@ -147,19 +154,12 @@ impl Accumulation {
         self.outermost.extend_from_slice(outermost);
     }
 
-    /// The tally of these pending scores, which must be the first after the whole blocks.
-    fn tally(&self, pipeline: &Pipeline, places: Range<usize>) -> Result<Tally, Error> {
-        let (first, end) = (self.blocks.end, self.blocks.end + places.len() as u64);
-        let rows = Vec::from_iter(self.pending.iter().map(|row| &row[places.clone()]));
-        let [from, to] =
-            [first, end].map(|at| self.outermost.partition_point(|&sample| sample < at));
-        pipeline.tally(first, &rows, &self.outermost[from..to])
-    }
-
     fn tally_pending(&mut self, pipeline: &Pipeline) -> Result<(), Error> {
         let (block_len, mut done) = (pipeline.stage.block_len() as usize, 0);
+        let first = self.blocks.end;
         let outcome = (0..self.pending_len() / block_len).try_for_each(|_| {
-            self.blocks.push(self.tally(pipeline, done..done + block_len)?);
+            let places = done..done + block_len;
+            self.blocks.push(pipeline.tally_part(first, &self.pending, &self.outermost, places)?);
             done += block_len;
             Ok(())
         });

@@ -33,7 +33,7 @@ pub(crate) type Observer<'a> = &'a mut dyn FnMut(&Driver) -> ControlFlow<()>;
 pub(super) struct Context<'w, 'k, 'o> {
     pub executor: Executor<'w, 'k>,
     pub observer: Option<Observer<'o>>,
-    /// Only threads and observers need a clock.
+    /// Only a run that goes in steps needs a clock.
     pub pace: Option<Pace>,
     /// Whether the driver is dropped at the end, so that no scores need be kept.
     is_one_shot: bool,
@@ -151,7 +151,9 @@ impl<'p> Driver<'p> {
         executor: Executor,
         observer: Option<Observer>,
     ) -> Result<Summary, Error> {
-        let pace = (observer.is_some() || executor.threads() > 1).then(Pace::start);
+        // An integrand that may fail goes in steps too, so that a failure loses only the last.
+        let may_fail = self.problem.batched.is_some();
+        let pace = (observer.is_some() || executor.threads() > 1 || may_fail).then(Pace::start);
         self.drive(&mut Context { executor, observer, pace, is_one_shot: false })
     }
 
@@ -341,10 +343,9 @@ impl<'p> Driver<'p> {
         while self.state.accumulation.position() < goal {
             let (position, threads) =
                 (self.state.accumulation.position(), context.executor.threads());
-            let (count, threads) = context
-                .pace
-                .as_ref()
-                .map_or((goal - position, 1), |pace| pace.next_step(goal - position, threads));
+            let (count, threads) = context.pace.as_ref().map_or((goal - position, 1), |pace| {
+                pace.next_step(goal - position, least, threads)
+            });
             let executor = if threads > 1 { context.executor } else { context.executor.alone() };
             let (mut end, block_len) = (position + count, self.pipeline.stage.block_len());
             if end < goal && count > LONG_STEP * block_len {

@@ -35,7 +35,16 @@ impl Executor<'_, '_> {
         Self { shared: None, ..self }
     }
 
-    /// Runs the tasks, and returns their results in order or the error of the earliest to fail.
+    /// Into how many tasks to cut `count` items: up to `each` for a thread, if they have `least` items.
+    pub(super) fn tasks(&self, count: u64, least: u64, each: u64) -> u64 {
+        match self.threads() {
+            1 => 1,
+            threads => ((count / least / threads).clamp(1, each) * threads).min(count),
+        }
+    }
+
+    /// Runs the tasks, and returns their results in order or the error of the earliest to fail. None
+    /// starts once an earlier one has failed.
     pub(super) fn map<T: Send>(
         &self,
         tasks: u64,
@@ -43,11 +52,18 @@ impl Executor<'_, '_> {
     ) -> Result<Vec<T>, Error> {
         #[cfg(feature = "rayon")]
         if let Some(kernel) = self.shared {
+            use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
             use rayon::prelude::*;
+            let failed = AtomicUsize::new(usize::MAX);
             let results: Vec<_> = (0..tasks as usize)
                 .into_par_iter()
                 .with_max_len(1)
-                .map(|index| task(Worker { kernel: &kernel(), caller: None }, index as u64))
+                .filter(|&index| index < failed.load(Relaxed))
+                .map(|index| {
+                    task(Worker { kernel: &kernel(), caller: None }, index as u64)
+                        .inspect_err(|_| _ = failed.fetch_min(index, Relaxed))
+                })
                 .collect();
             return results.into_iter().collect();
         }

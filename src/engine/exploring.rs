@@ -22,6 +22,8 @@ use crate::{Error, Method};
 
 /// Gradients take at most one part in this many.
 const ROTATION_PARTS: u64 = 8;
+/// Enough to even out points of unequal cost.
+const TASKS_PER_THREAD: u64 = 8;
 /// A unit of 2^±(2³⁰) must hold the integrand.
 const LARGEST_LN: f64 = 1e8;
 
@@ -32,14 +34,14 @@ pub(super) fn evaluate_more(
     places: Range<u64>,
     rows: &mut [Vec<f64>],
 ) -> Result<(), Error> {
-    let (tasks, outputs) =
-        ((places.end - places.start).min(8 * executor.threads() - 7), rows.len());
+    let each = if executor.worker.kernel.problem.batched.is_some() { 1 } else { TASKS_PER_THREAD };
+    let (tasks, outputs) = (executor.tasks(places.end - places.start, 1, each), rows.len());
     let parts = executor.map(tasks, |worker, task| {
         let Range { start, end } = part(&places, tasks, task);
         let len = (end - start) as usize;
         let mut all = vec![0.0; outputs * len];
-        let points = Points { len, rows: &points.rows[start as usize..], ..points };
-        worker.kernel.evaluate(points, &mut Values { len, rows: &mut all, stride: len })?;
+        let points = points.part(start as usize..end as usize);
+        worker.kernel.evaluate(points, &mut Values::new(len, &mut all, len))?;
         Ok(all)
     })?;
     for all in parts {

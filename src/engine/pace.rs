@@ -31,14 +31,15 @@ impl Pace {
         Self { last: Instant::now(), elapsed: Duration::ZERO, seconds_per_sample: f64::INFINITY }
     }
 
-    /// How many of the `wanted` samples to compute next, and on how many of the threads.
-    pub(super) fn next_step(&self, wanted: u64, threads: u64) -> (u64, u64) {
+    /// How many of the `wanted` samples to compute next, and on how many of the threads. Each
+    /// thread gets at least `least`.
+    pub(super) fn next_step(&self, wanted: u64, least: u64, threads: u64) -> (u64, u64) {
         let elapsed = self.elapsed;
         let duration = (8 * elapsed).clamp(FIRST_STEP, LONGEST_STEP);
-        let each = ((duration.as_secs_f64() / self.seconds_per_sample) as u64).max(1);
+        let each = ((duration.as_secs_f64() / self.seconds_per_sample) as u64).max(least);
         let shared = wanted.min(each.saturating_mul(threads));
         // A very short step is mostly overhead, and overrates the cost.
-        if elapsed > WORTH_SHARING / 4
+        if (elapsed > WORTH_SHARING / 4 || least > 1)
             && shared as f64 * self.seconds_per_sample > WORTH_SHARING.as_secs_f64()
         {
             (shared, threads)

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use super::Worker;
-use crate::accumulate::{Hits, Sums, Tally};
+use crate::accumulate::{Bins, Edges, Hits, Pairwise, Sums, Tally};
 use crate::batch::{Batch, CallerWords, Shape, Values, row_stride};
 use crate::points::{Independent, PointSet, Qmc, Randomness};
 use crate::problem::Problem;
@@ -15,6 +15,10 @@ use crate::{Error, Method};
 
 /// A rotation leaves no jump along the later axes, where a warp would only add noise.
 const WARPED_WHEN_ROTATED: usize = 2;
+
+/// Callbacks do not cut a batched integrand's work finer than this, however slow it is,
+/// since its cost may be that of the call and not of the points.
+const WATCHED_BATCH: usize = 1_024;
 
 pub(crate) struct Pipeline<'p> {
     problem: &'p Problem,
@@ -89,7 +93,10 @@ impl<'p> Pipeline<'p> {
         if let Some(Learned::Rotation(frame)) = &stage.learned {
             transforms.push(Box::new(Rotation(frame.clone())));
         }
-        let mut shape = Shape::new(problem.axes.len());
+        let mut shape = match problem.batched {
+            Some(outputs) => Shape::large(problem.axes.len(), outputs),
+            None => Shape::new(problem.axes.len()),
+        };
         shape.rows += spare_axes(&stage);
         shape.rows += usize::from(problem.darts.is_some_and(|darts| darts.heights.is_some()));
         shape.notes = transforms.iter().map(|transform| transform.notes()).sum();
@@ -97,8 +104,26 @@ impl<'p> Pipeline<'p> {
         Self { problem, stage, points, transforms, shape }
     }
 
+    /// The fewest samples that are worth a call of the integrand of their own.
+    pub(super) fn least_batch(&self, is_watched: bool) -> u64 {
+        let most = if is_watched { WATCHED_BATCH } else { usize::MAX };
+        self.problem.batched.map_or(1, |_| most.min(self.shape.capacity) as u64)
+    }
+
+    /// How many blocks are best scored at once.
+    pub(super) fn blocks_at_once(&self) -> u64 {
+        let fitting = |_| (self.shape.capacity as u64 / self.stage.block_len()).max(1);
+        self.problem.batched.map_or(1, fitting)
+    }
+
+    /// A histogram's edges, if this stage fills its bins.
+    fn edges(&self) -> Option<&Edges> {
+        self.problem.edges.as_deref().filter(|_| self.stage.is_measurement)
+    }
+
     /// Shows `take` the scores of `samples`, a row for each output, and the indices of those on the
-    /// domain's outermost floats.
+    /// domain's outermost floats. A histogram has two more rows: its observables, and its scores
+    /// without a control variate.
     pub(super) fn score<T>(
         &self,
         worker: Worker,
@@ -107,8 +132,10 @@ impl<'p> Pipeline<'p> {
     ) -> Result<T, Error> {
         let (first, len) = (samples.start, (samples.end - samples.start) as usize);
         let (stride, mut outermost) = (row_stride(len), Vec::new());
-        let mut memory = Aligned::new(stride * self.stage.outputs());
-        let mut all = Values { len, rows: &mut memory, stride };
+        let is_observed = self.edges().is_some();
+        let row_count = self.stage.outputs() + 2 * usize::from(is_observed);
+        let mut memory = Aligned::new(stride * row_count);
+        let mut all = Values { len, rows: &mut memory, stride, is_observed };
         let caller = worker.caller.filter(|_| self.stage.is_measurement);
         self.shape.for_each(samples, &mut outermost, caller, |batch| {
             self.place(batch);
@@ -120,10 +147,13 @@ impl<'p> Pipeline<'p> {
                 self.exponentiate(batch, values.row(0));
             }
             self.check(batch, values)?;
+            if is_observed {
+                self.weigh_for_bins(batch, values)?;
+            }
             self.weigh(batch, values);
             Ok(())
         })?;
-        match self.stage.outputs() {
+        match row_count {
             1 => take(&[&memory[..len]], &outermost),
             _ => take(&Vec::from_iter(memory.chunks(stride).map(|row| &row[..len])), &outermost),
         }
@@ -134,7 +164,7 @@ impl<'p> Pipeline<'p> {
         let mut x = f64::NAN;
         let Ok(()) = self.shape.for_each(sample..sample + 1, &mut Vec::new(), None, |batch| {
             self.place(batch);
-            x = batch.points(1).axis(0)[0];
+            x = batch.points(1).row(0)[0];
             Ok::<(), Infallible>(())
         });
         x
@@ -161,8 +191,7 @@ impl<'p> Pipeline<'p> {
         });
     }
 
-    /// The error for the earliest value that is NaN or infinite. One that is excused becomes zero,
-    /// or NaN on a line.
+    /// The error for the earliest value that is NaN or infinite, and that no transform excuses.
     fn check(&self, batch: &Batch, values: &mut Values) -> Result<(), Error> {
         let (points, mut failures) = (batch.points(self.problem.axes.len()), Vec::new());
         for output in 0..self.stage.outputs() {
@@ -173,19 +202,13 @@ impl<'p> Pipeline<'p> {
             for (sample, value) in
                 row.iter_mut().enumerate().filter(|(_, value)| !value.is_finite())
             {
-                if self.transforms.iter().any(|transform| transform.excuses(batch, sample)) {
-                    *value = 0.0;
-                    continue;
-                }
-                if !self
-                    .stage
-                    .cells()
-                    .is_some_and(|control| control.excuses.cover(points.axis(0)[sample], output))
-                {
+                let mut excuses = self.transforms.iter();
+                let Some(stand_in) = excuses.find_map(|own| own.excuse(batch, sample, output))
+                else {
                     failures.push((sample, *value));
                     break;
-                }
-                *value = f64::NAN;
+                };
+                *value = stand_in;
             }
         }
         let Some((sample, value)) = failures.into_iter().min_by_key(|&(sample, _)| sample) else {
@@ -208,24 +231,85 @@ impl<'p> Pipeline<'p> {
         self.transforms.iter().for_each(|transform| transform.reweigh(batch, values));
     }
 
-    /// The tally of some scores from sample `first`.
-    pub(super) fn tally(
-        &self,
-        first: u64,
-        rows: &[&[f64]],
-        outermost: &[u64],
-    ) -> Result<Tally, Error> {
-        let ordinary = self.stage.cells().map_or(&[][..], |control| &control.expected);
-        match self.problem.darts {
-            Some(darts) => Ok(Tally::Hits(Hits::of(rows[0], darts.signs))),
-            None => {
-                Sums::of(rows, self.stage.replicates(), first, outermost, ordinary).map(Tally::Sums)
+    /// Writes the scores that go into bins, in which a control variate has no known integral.
+    fn weigh_for_bins(&self, batch: &Batch, values: &mut Values) -> Result<(), Error> {
+        let (len, stride) = (values.len, values.stride);
+        let (own, rest) = values.rows.split_at_mut(stride);
+        let (observables, whole) = rest.split_at_mut(stride);
+        let (own, observables, whole) = (&own[..len], &observables[..len], &mut whole[..len]);
+        // A value that was excused is NaN, and counts as zero.
+        let is_lost = |(value, observable): (&f64, &f64)| (value.abs() > 0.0) & observable.is_nan();
+        if !are_finite(observables)
+            && let Some(sample) = own.iter().zip(observables).position(is_lost)
+        {
+            return Err(Error::NanObservable {
+                x: batch.points(self.problem.axes.len()).point(sample),
+            });
+        }
+        match batch.weights.get(batch.used.clone()) {
+            None => whole.copy_from_slice(own),
+            Some(weights) => {
+                vectorised!(_ => for ((whole, value), weight) in whole.iter_mut().zip(own).zip(weights) {
+                    *whole = value * weight;
+                })
             }
         }
+        let whole = &mut Values::new(len, whole, stride);
+        self.transforms.iter().for_each(|transform| transform.reweigh_whole(batch, whole));
+        Ok(())
+    }
+
+    /// The tally of some scores from sample `first`.
+    fn tally(&self, first: u64, rows: &[&[f64]], outermost: &[u64]) -> Result<Tally, Error> {
+        let ordinary = self.stage.cells().map_or(&[][..], |control| &control.expected);
+        if let Some(darts) = self.problem.darts {
+            return Ok(Tally::Hits(Hits::of(rows[0], darts.signs)));
+        }
+        let ((scores, rest), replicates) =
+            (rows.split_at(self.stage.outputs()), self.stage.replicates());
+        let bins =
+            self.edges().map(|edges| Box::new(Bins::of(rest[1], rest[0], edges, replicates)));
+        Ok(Tally::Sums(Sums { bins, ..Sums::of(scores, replicates, first, outermost, ordinary)? }))
+    }
+
+    /// As [`tally`](Self::tally), for some `places` of rows that start at sample `first`.
+    pub(super) fn tally_part(
+        &self,
+        first: u64,
+        rows: &[impl AsRef<[f64]>],
+        outermost: &[u64],
+        places: Range<usize>,
+    ) -> Result<Tally, Error> {
+        let rows = Vec::from_iter(rows.iter().map(|row| &row.as_ref()[places.clone()]));
+        let samples = first + places.start as u64..first + places.end as u64;
+        let outermost = outermost.iter().copied().filter(|sample| samples.contains(sample));
+        self.tally(samples.start, &rows, &Vec::from_iter(outermost))
+    }
+
+    /// Adds the tallies of up to [`blocks_at_once`](Self::blocks_at_once) blocks. The last may be cut
+    /// short.
+    pub(super) fn push_blocks(
+        &self,
+        worker: Worker,
+        samples: Range<u64>,
+        reduction: &mut Pairwise,
+    ) -> Result<(), Error> {
+        let (first, block_len) = (samples.start, self.stage.block_len() as usize);
+        if samples.end - first <= block_len as u64 {
+            reduction.push(self.block(worker, samples)?);
+            return Ok(());
+        }
+        self.score(worker, samples, |rows, outermost| {
+            for start in (0..rows[0].len()).step_by(block_len) {
+                let places = start..rows[0].len().min(start + block_len);
+                reduction.push(self.tally_part(first, rows, outermost, places)?);
+            }
+            Ok(())
+        })
     }
 
     /// The tally of one block, or of its first samples.
-    pub(super) fn block(&self, worker: Worker, samples: Range<u64>) -> Result<Tally, Error> {
+    fn block(&self, worker: Worker, samples: Range<u64>) -> Result<Tally, Error> {
         let (first, problem) = (samples.start, self.problem);
         if self.stage.method == Method::Independent
             && self.transforms.is_empty()

@@ -118,7 +118,8 @@ impl Schedule {
             return schedule;
         }
         if let Some(line) = problem.line.as_ref().filter(|_| problem.is_adaptive()) {
-            let survey = Survey::new(line, outputs, derive_key(!key, spent), budget - spent);
+            let mut survey = Survey::new(line, outputs, derive_key(!key, spent), budget - spent);
+            survey.fills_bins = problem.edges.is_some();
             (schedule.phase, schedule.survey) = (Phase::Survey, Some(Box::new(survey)));
         } else if problem.is_ln || problem.has_infinite_side() && schedule.may_hunt(problem) {
             let has_rivals = schedule.candidates(problem).len() > 1;

@@ -39,6 +39,9 @@ const LEAST_WARP: (f64, f64) = (1.5, 0.006);
 /// With this many turns for each part of a mixture, they get near enough to their shares.
 const TURNS_FOR_A_PART: usize = 4;
 
+/// So many groups of independent points give their error to an eighth, and fill a usual block.
+const GROUPS: usize = 32;
+
 /// An odd number has a median. A small budget can spare only the first.
 const PROBE: (u64, u64) = (3, 7);
 
@@ -134,7 +137,9 @@ impl Schedule {
                 self.replicated(problem, stage, 0..PILOT_REPLICATES, points)
             }
             Phase::Measure(Method::Independent, _) => {
-                Stage { is_measurement: true, ..single(Method::Independent, budget - self.spent) }
+                let mut stage = single(Method::Independent, budget - self.spent);
+                stage.layout.replicates.end = if problem.is_grouped() { GROUPS } else { 0 };
+                Stage { is_measurement: true, ..stage }
             }
             Phase::Measure(method, measurement) => {
                 let stage = Stage { is_measurement: true, ..single(*method, measurement.len()) };

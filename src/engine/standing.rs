@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::measurement::Measurement;
 use super::stopping::Verdict;
 use super::{Driver, Phase, Results, accumulation};
-use crate::accumulate::Tally;
+use crate::accumulate::{Sums, Tally};
 use crate::points::Layout;
 use crate::report::{Doubt, Segment, Summary};
 use crate::simd::LANES;
@@ -57,12 +58,15 @@ impl Driver<'_> {
             && self.state.schedule.next_pass(self.budget()).is_none()
     }
 
+    /// The measurement, if it is under way and has replicates that passes can extend.
+    fn replicated(&self) -> Option<&Measurement> {
+        self.state.schedule.measurement().filter(|measurement| measurement.replicates > 0)
+    }
+
     /// The tally of this stage, over all its passes.
     pub(super) fn tally(&self) -> Result<Option<Tally>, Error> {
         let mut own = self.state.accumulation.total(&self.pipeline)?;
-        if let (Some(Tally::Sums(sums)), Some(measurement)) =
-            (&mut own, self.state.schedule.measurement())
-        {
+        if let (Some(Tally::Sums(sums)), Some(measurement)) = (&mut own, self.replicated()) {
             sums.renumber(measurement.pass.start, measurement.replicates);
         }
         let Some(mut all) = self.state.passes.clone() else { return Ok(own) };
@@ -75,11 +79,20 @@ impl Driver<'_> {
         if self.state.schedule.is_exploring() {
             return Ok(None);
         }
-        let Some(tally) = self.tally()? else { return Ok(None) };
+        let Some(mut tally) = self.tally()? else { return Ok(None) };
         let (stage, schedule) = (&self.pipeline.stage, &self.state.schedule);
+        if let Tally::Sums(Sums { bins: Some(bins), .. }) = &mut tally {
+            bins.settle();
+            // Until a pass over cells ends, a whole round of samples lands in a bin or misses it.
+            if stage.cells().is_some() && (1..stage.len).contains(&self.state.accumulation.count())
+            {
+                let clump = (stage.replicates() * LANES) as f64;
+                bins.largest.iter_mut().for_each(|largest| *largest *= clump);
+            }
+        }
         let earlier = self.state.passes.as_ref().map_or(0, Tally::count);
         let counts = Layout::counts(tally.count() - earlier, stage.replicates());
-        let counts = match schedule.measurement() {
+        let counts = match self.replicated() {
             Some(measurement) => measurement.counts(counts),
             None => counts.collect(),
         };

@@ -9,7 +9,7 @@ use super::measurement::{Measurement, floor_power_of_two};
 use super::{Accumulation, Driver, Phase, Stopping};
 use crate::accumulate::Tally;
 use crate::adapt::cells::{Goal, Witness};
-use crate::batch::{Points, Values, WINDOW, row_stride};
+use crate::batch::{Points, Shape, Values, WINDOW, row_stride};
 use crate::simd::*;
 use crate::transform::Piecewise;
 use crate::{Error, Method};
@@ -48,7 +48,9 @@ impl Driver<'_> {
         let (Some(line), outputs) = (self.problem.line, self.outputs()) else {
             return Ok(ControlFlow::Continue(()));
         };
-        let step = if context.executor.threads() > 1 {
+        let step = if self.problem.batched.is_some() {
+            Shape::large(1, outputs).capacity as u64
+        } else if context.executor.threads() > 1 {
             SWEEP_STEP.1
         } else {
             SWEEP_STEP.0 / outputs.min(2) as u64
@@ -65,7 +67,7 @@ impl Driver<'_> {
             let stride = row_stride(len + LANES);
             memory.make_room((1 + outputs) * stride + WINDOW);
             let (xs, rows) = memory.split_at_mut(stride + WINDOW);
-            let values = &mut Values { len, rows, stride };
+            let values = &mut Values::new(len, rows, stride);
             survey.points(xs);
             let points = Points { first: 0, len, dimension: 1, rows: xs, stride: 0 };
             if context.pace.is_none() && self.state.accumulation.pending.is_empty() {
@@ -88,9 +90,13 @@ impl Driver<'_> {
                     survey.with_effort(FIRST_MEASUREMENT.1)
                 }
                 .max(2 * tolerance.min_evaluations.saturating_sub(schedule.spent))
+                .max(if survey.fills_bins { tolerance.min_evaluations } else { 0 })
             },
         );
-        let is_exact = schedule.survey.as_ref().is_some_and(|survey| survey.is_exact(&line));
+        let is_exact = schedule
+            .survey
+            .as_ref()
+            .is_some_and(|survey| survey.is_exact(&line) && !survey.fills_bins);
         schedule.phase =
             Phase::Measure(Method::Adaptive, measurement(wanted.min(left), goal.budget, is_exact));
         self.start_stage(context);

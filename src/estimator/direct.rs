@@ -30,7 +30,7 @@ pub(super) fn estimate<Y: Output, R: Rng + ?Sized>(
         watched.fill(words);
         is_stuck.set(is_stuck.get() || watched.is_stuck());
     };
-    Driver::once(&kernel.evaluator, n, key, Some(&words)).map(Y::estimate)
+    Ok(Y::estimate(Driver::once(&kernel.evaluator, n, key, Some(&words))?, kernel.problem()))
 }
 
 /// As an argument of its own, the generator is known to share no memory with the values.

@@ -202,7 +202,7 @@ impl Heights {
                 Error::NotFinite { x, value }
             });
         }
-        vectorised!(_ => for (value, &height) in values.iter_mut().zip(points.axis(points.dimension)) {
+        vectorised!(_ => for (value, &height) in values.iter_mut().zip(points.row(points.dimension)) {
             *value = self.score(*value, height);
         });
         Ok(())

@@ -6,7 +6,7 @@ use rand::Rng;
 
 use super::integrand::Integrand;
 use crate::engine::{Driver, LEAST_TRAINING};
-use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Value, VegasMap};
+use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Output, Value, VegasMap};
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased.
 ///
@@ -23,7 +23,7 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Value, VegasMap}
 /// # Ok::<(), mcquad::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Integral<F, D = (f64, f64)>(Integrand<F, D>);
+pub struct Integral<F, D = (f64, f64)>(pub(super) Integrand<F, D>);
 
 impl<F: Fn(f64) -> f64> Integral<F> {
     /// The integral of `f` from `a` to `b`.
@@ -112,9 +112,9 @@ impl<F, D: Domain> Integral<F, D> {
     ///
     /// # Errors
     /// `n` must be at least 500, and the integrand finite.
-    pub fn train<V: Value, R: Rng + ?Sized>(&self, n: u64, rng: &mut R) -> Result<VegasMap, Error>
+    pub fn train<Y: Output, R: Rng + ?Sized>(&self, n: u64, rng: &mut R) -> Result<VegasMap, Error>
     where
-        F: Fn(D::Point<'_>) -> V,
+        Self: Estimator<Y>,
     {
         if n < LEAST_TRAINING {
             return Err(Error::invalid("n", n, "training needs at least 500 samples"));

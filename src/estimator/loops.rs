@@ -31,7 +31,7 @@ pub(super) fn evaluate_arrays<const D: usize, V: Value>(
     } else if const { V::Output::LEN <= STAGED_OUTPUTS } {
         evaluate_staged::<D, STAGED_OUTPUTS, V>(points, values, f);
     } else {
-        fill(values, |sample| f(std::array::from_fn(|axis| points.axis(axis)[sample])));
+        fill(values, |sample| f(std::array::from_fn(|axis| points.row(axis)[sample])));
     }
 }
 

@@ -1,5 +1,7 @@
 //! The trait that every method implements, and that users can; and the built-in estimators.
 
+mod batched;
+mod binned;
 mod direct;
 mod domain;
 mod expectation;
@@ -10,6 +12,8 @@ mod loops;
 mod output;
 mod sample_mean;
 
+pub use batched::Batched;
+pub use binned::Binned;
 pub use domain::{Domain, DomainOf, Normals};
 pub use expectation::{Expectation, ImportanceSampling};
 pub use hit_or_miss::HitOrMiss;
@@ -59,7 +63,9 @@ pub trait Estimator<Y: Output = f64> {
     /// # Errors
     /// `n` must not be zero, and every score must be finite.
     fn estimate<R: Rng + ?Sized>(&self, n: u64, rng: &mut R) -> Result<Y::Estimate, Error> {
-        Driver::once(&self.kernel().evaluator, n, rng.next_u64(), None).map(Y::estimate)
+        let kernel = self.kernel();
+        let summary = Driver::once(&kernel.evaluator, n, rng.next_u64(), None)?;
+        Ok(Y::estimate(summary, kernel.problem()))
     }
 
     /// As [`estimate`](Self::estimate), but draws every random number of the measurement from

@@ -2,14 +2,16 @@
 
 use std::fmt::{Debug, Display};
 
+use crate::problem::Problem;
 use crate::report::Summary;
-use crate::{Estimate, Estimates};
+use crate::{Estimate, EstimateVec, Estimates, Histogram};
 
 pub(crate) mod sealed {
-    use super::Summary;
+    use super::{Problem, Summary};
 
-    pub trait Scores: Copy {
+    pub trait Scores: Clone {
         type Report;
+        /// Zero if the type alone does not say how to tally it.
         const LEN: usize;
         const NAN: Self;
 
@@ -17,7 +19,7 @@ pub(crate) mod sealed {
 
         fn score(&self, output: usize) -> f64;
 
-        fn estimate(summary: Summary) -> Self::Report;
+        fn estimate(summary: Summary, problem: &Problem) -> Self::Report;
     }
 
     pub trait Value {
@@ -27,6 +29,9 @@ pub(crate) mod sealed {
 
 /// The score of one sample: `f64`, which gives an [`Estimate`], or `[f64; K]`, which gives
 /// [`Estimates`].
+///
+/// Two more belong to [`Integral`](crate::Integral) alone: `Vec<f64>` gives the [`EstimateVec`] of a
+/// batched integrand, and a value with its observable gives a [`Histogram`].
 ///
 /// ```
 /// use mcquad::{Estimator, Expectation};
@@ -60,7 +65,7 @@ impl sealed::Scores for f64 {
         *self
     }
 
-    fn estimate(summary: Summary) -> Estimate {
+    fn estimate(summary: Summary, _: &Problem) -> Estimate {
         summary.readings[0].estimate
     }
 }
@@ -87,8 +92,52 @@ impl<const K: usize> sealed::Scores for [f64; K] {
         self[output]
     }
 
-    fn estimate(summary: Summary) -> Estimates<K> {
-        Estimates::new(summary)
+    fn estimate(summary: Summary, _: &Problem) -> Estimates<K> {
+        Estimates(summary.into())
+    }
+}
+
+impl Output for Vec<f64> {
+    type Estimate = EstimateVec;
+}
+
+impl sealed::Scores for Vec<f64> {
+    type Report = EstimateVec;
+    const LEN: usize = 0;
+    const NAN: Self = Vec::new();
+
+    fn map_scores(self, change: impl Fn(f64) -> f64) -> Self {
+        self.into_iter().map(change).collect()
+    }
+
+    fn score(&self, output: usize) -> f64 {
+        self[output]
+    }
+
+    fn estimate(summary: Summary, _: &Problem) -> EstimateVec {
+        summary.into()
+    }
+}
+
+impl Output for (f64, f64) {
+    type Estimate = Histogram;
+}
+
+impl sealed::Scores for (f64, f64) {
+    type Report = Histogram;
+    const LEN: usize = 0;
+    const NAN: Self = (f64::NAN, f64::NAN);
+
+    fn map_scores(self, change: impl Fn(f64) -> f64) -> Self {
+        (change(self.0), self.1)
+    }
+
+    fn score(&self, _: usize) -> f64 {
+        self.0
+    }
+
+    fn estimate(summary: Summary, problem: &Problem) -> Histogram {
+        Histogram::new(summary, problem.edges.as_ref().expect("only a histogram scores a pair"))
     }
 }
 

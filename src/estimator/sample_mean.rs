@@ -117,7 +117,7 @@ impl<F: Fn(D::Point<'_>) -> V, D: Domain, V: Value<Output = f64>> SampleMean<F, 
             lanes.moments(count)
         });
         let outputs = vec![moments.completed(&values[..count], first, &[], 0.0).ok()?];
-        Some(Tally::Sums(Sums { count: count as u64, outputs, products: Vec::new() }))
+        Some(Tally::Sums(Sums { count: count as u64, outputs, products: Vec::new(), bins: None }))
     }
 }
 

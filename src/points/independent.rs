@@ -139,11 +139,13 @@ impl<'a> Independent<'a> {
     fn fill_from(&self, caller: CallerWords, batch: &mut Batch) {
         let mut words = [0; 512];
         for row in self.first_row..batch.row_count {
-            let (words, spread) = (&mut words[..batch.len / 2], self.spread(row));
-            caller(words);
-            vectorised!(simd => for (step, words) in steps(batch.row_mut(row).0).iter_mut().zip(vectors(words)) {
-                place_step(u64x8::load_array_ref(simd, words), spread, step);
-            });
+            for part in batch.row_mut(row).0.chunks_mut(2 * words.len()) {
+                let (words, spread) = (&mut words[..part.len() / 2], self.spread(row));
+                caller(words);
+                vectorised!(simd => for (step, words) in steps(part).iter_mut().zip(vectors(words)) {
+                    place_step(u64x8::load_array_ref(simd, words), spread, step);
+                });
+            }
         }
     }
 
@@ -160,9 +162,16 @@ impl<'a> Independent<'a> {
                 }
             }),
             None => vectorised!(simd => for row in self.first_row..batch.row_count {
-                let (mut generator, spread) = (self.generator(simd, start, row, 1), self.spread(row));
-                for step in steps(batch.row_mut(row).0) {
-                    place_step(generator.next(), spread, step);
+                // A large batch takes several generators in turn.
+                let (mut start, mut rest, spread) = (start, batch.row_mut(row).0, self.spread(row));
+                while !rest.is_empty() {
+                    let own = self.capacity - (start as usize & (self.capacity - 1));
+                    let (part, later) = rest.split_at_mut(own.min(rest.len()));
+                    let mut generator = self.generator(simd, start, row, 1);
+                    for step in steps(part) {
+                        place_step(generator.next(), spread, step);
+                    }
+                    (start, rest) = (start + own as u64, later);
                 }
             }),
         }

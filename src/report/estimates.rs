@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::Deref;
 
-use super::{Caveat, Estimate, Summary};
+use super::{Estimate, EstimateVec};
 use crate::Error;
 
 /// One [`Estimate`] for each output, and their covariance. It dereferences to the array,
@@ -20,11 +20,7 @@ use crate::Error;
 /// # Ok::<(), mcquad::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-pub struct Estimates<const K: usize> {
-    estimates: Box<[Estimate; K]>,
-    /// Of each pair of outputs. Unlike covariances, these cannot overflow.
-    correlations: Vec<f64>,
-}
+pub struct Estimates<const K: usize>(pub(crate) EstimateVec);
 
 /// An array that is built on the heap, since a large one would overflow a thread's stack.
 fn boxed<T, const K: usize>(item: impl FnMut(usize) -> T) -> Box<[T; K]> {
@@ -32,24 +28,9 @@ fn boxed<T, const K: usize>(item: impl FnMut(usize) -> T) -> Box<[T; K]> {
 }
 
 impl<const K: usize> Estimates<K> {
-    pub(crate) fn new(summary: Summary) -> Self {
-        let estimates = boxed(|output| summary.readings[output].estimate);
-        Self { estimates, correlations: summary.correlations }
-    }
-
-    fn correlation(&self, i: usize, j: usize) -> f64 {
-        let (earlier, later) = (i.min(j), i.max(j));
-        if i == j { 1.0 } else { self.correlations[later * (later - 1) / 2 + earlier] }
-    }
-
     /// The covariance matrix of the values. Its diagonal holds the squared standard errors.
     pub fn covariance(&self) -> Box<[[f64; K]; K]> {
-        boxed(|i| {
-            std::array::from_fn(|j| match self.correlation(i, j) {
-                0.0 => 0.0,
-                correlation => correlation * self[i].std_error * self[j].std_error,
-            })
-        })
+        boxed(|i| std::array::from_fn(|j| self.0.covariance_within(i, j)))
     }
 
     /// One output divided by another, with an error bar that allows for their covariance. Its
@@ -58,30 +39,7 @@ impl<const K: usize> Estimates<K> {
     /// # Errors
     /// Both must be outputs, and the denominator's value must not be zero.
     pub fn ratio(&self, numerator: usize, denominator: usize) -> Result<Estimate, Error> {
-        let output = |name, index| {
-            self.get(index).ok_or_else(|| Error::invalid(name, index, "there is no such output"))
-        };
-        let (top, bottom) = (output("numerator", numerator)?, output("denominator", denominator)?);
-        if bottom.value == 0.0 {
-            return Err(Error::invalid("denominator", denominator, "that output is zero"));
-        }
-        let value = top.value / bottom.value;
-        if !value.is_finite() {
-            return Err(Error::Overflow);
-        }
-        // The delta method, arranged so that strongly correlated errors cancel accurately.
-        let (a, b) = (top.std_error / bottom.value, value * (bottom.std_error / bottom.value));
-        let correlation = self.correlation(numerator, denominator);
-        let independent = (1.0 - correlation * correlation).max(f64::EPSILON).sqrt();
-        let std_error = if a.is_finite() {
-            libm::hypot(a - correlation * b, independent * b)
-        } else {
-            f64::INFINITY
-        };
-        let is_uncertain = bottom.std_error > bottom.value.abs() / 5.0;
-        let caveat =
-            top.caveat.or(bottom.caveat).or(is_uncertain.then_some(Caveat::UncertainDenominator));
-        Ok(Estimate { value, std_error, caveat, ..*top })
+        self.0.ratio(numerator, denominator)
     }
 }
 
@@ -89,7 +47,7 @@ impl<const K: usize> Deref for Estimates<K> {
     type Target = [Estimate; K];
 
     fn deref(&self) -> &[Estimate; K] {
-        &self.estimates
+        self.0.first_chunk().expect("it has K outputs")
     }
 }
 

@@ -1,10 +1,14 @@
 //! From tallies to what the user reads: value, error bar, interval and caveat.
 
+mod bins;
 mod caveat;
+mod correlations;
 mod display;
 mod estimate;
+mod estimate_vec;
 mod estimates;
 mod extremes;
+mod histogram;
 mod interval;
 mod logarithm;
 mod scatter;
@@ -14,7 +18,9 @@ mod summary;
 
 pub use caveat::Caveat;
 pub use estimate::{Estimate, Status};
+pub use estimate_vec::EstimateVec;
 pub use estimates::Estimates;
+pub use histogram::Histogram;
 pub(crate) use interval::check_level;
 pub(crate) use segment::{Doubt, Remainder, Segment};
 pub use summary::Summary;

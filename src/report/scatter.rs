@@ -5,7 +5,7 @@ use crate::accumulate::Moments;
 
 /// Fewer replicates than this say too little, and the formula for independent points, which
 /// overrates their error, serves.
-const LEAST_REPLICATES: usize = 4;
+pub(super) const LEAST_REPLICATES: usize = 4;
 /// Fewer than this show nothing of their distribution's shape.
 const LEAST_FOR_SHAPE: usize = 8;
 
@@ -53,7 +53,7 @@ impl Scatter {
         Self {
             mean,
             error: norm(&deviations),
-            degrees_of_freedom: degrees_of_freedom(replicates as f64 - 1.0, alike),
+            degrees_of_freedom: degrees_of_freedom(replicates as f64 - 1.0, lean(alike)),
             is_lopsided: is_lopsided(alike),
             deviations,
         }
@@ -64,13 +64,17 @@ fn norm(deviations: &[f64]) -> f64 {
     deviations.iter().fold(0.0, |sum, deviation| sum + deviation * deviation).sqrt()
 }
 
+/// The sum of the deviations' cubes, in units of their norm.
+fn lean(deviations: &[f64]) -> f64 {
+    let per_norm = norm(deviations).recip();
+    let cube = |share: f64| share * share * share;
+    deviations.iter().map(|deviation| cube(deviation * per_norm)).sum()
+}
+
 /// Student's t covers too little when a few dozen replicates are skewed. The loss goes as
 /// skewness² / replicates, and fewer degrees of freedom make it up. That term counts double,
 /// because the runs that miss are those that underrate their skewness.
-fn degrees_of_freedom(plain: f64, deviations: &[f64]) -> f64 {
-    let per_norm = norm(deviations).recip();
-    let cube = |share: f64| share * share * share;
-    let lean: f64 = deviations.iter().map(|deviation| cube(deviation * per_norm)).sum();
+pub(super) fn degrees_of_freedom(plain: f64, lean: f64) -> f64 {
     if lean.is_finite() { (plain / (1.0 + 2.0 * lean * lean * plain)).max(1.0) } else { plain }
 }
 

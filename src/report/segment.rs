@@ -1,10 +1,11 @@
 //! Finished work that stands on its own, and the estimate that it gives.
 
+use super::correlations::Correlations;
 use super::extremes::{Dominance, Extremes};
 use super::interval::Interval;
 use super::scatter::Scatter;
 use super::{Caveat, Estimate, Reading, Summary};
-use crate::accumulate::{Hits, Moments, Sums, Tally, pairs};
+use crate::accumulate::{Hits, Moments, Tally};
 use crate::problem::Problem;
 use crate::transform::Volume;
 use crate::{Error, Method};
@@ -13,7 +14,7 @@ use crate::{Error, Method};
 const MOST_LUCK: f64 = 10.0;
 /// Replicates that agree may hide six that would not have, once in 400 runs. That is the reach of
 /// the widest interval, if its error is this many samples.
-const SAMPLES_AT_A_JUMP: f64 = 1.5;
+pub(super) const SAMPLES_AT_A_JUMP: f64 = 1.5;
 
 /// Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them: this, at p = 0.8.
 const HIDDEN: f64 = 4.0;
@@ -98,7 +99,8 @@ impl Segment {
             }
             readings.push(reading);
         }
-        Ok(Summary { readings, correlations: correlations(sums, &scatters) })
+        let bins = self.bins(sums)?;
+        Ok(Summary { readings, correlations: Correlations::of(sums, &scatters), bins })
     }
 
     fn darts(&self, hits: &Hits) -> Result<Summary, Error> {
@@ -120,7 +122,7 @@ impl Segment {
             ..Estimate::new(value, std_error, self.method)
         };
         let readings = vec![Reading { floor: rounding, ..Reading::of(estimate) }];
-        Ok(Summary { readings, correlations: Vec::new() })
+        Ok(Summary::of(readings))
     }
 
     /// The size in the integral's units of an `amount` in the unit of the moments.
@@ -234,19 +236,4 @@ impl Segment {
 fn is_too_steep(unresolved: f64, value: f64, sampling: f64, rounding: f64, epsilon: f64) -> bool {
     unresolved
         > (2.0 * epsilon.sqrt().sqrt() * value.abs()).max(sampling / 10.0).max(rounding * 1e3)
-}
-
-/// Each scatter comes with the share of its output's error that it makes up.
-fn correlations(sums: &Sums, scatters: &[(Scatter, f64)]) -> Vec<f64> {
-    let count = sums.count as f64;
-    let correlation = |(pair, (i, j)): (usize, (usize, usize))| {
-        let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
-        let covariance = match sums.products.get(pair) {
-            Some(products) => products / (count * (count - 1.0)),
-            None => first.deviations.iter().zip(&second.deviations).map(|(a, b)| a * b).sum(),
-        };
-        let correlation = covariance / first.error / second.error * first_share * second_share;
-        if correlation.is_finite() { correlation.clamp(-1.0, 1.0) } else { 0.0 }
-    };
-    pairs(scatters.len()).enumerate().map(correlation).collect()
 }

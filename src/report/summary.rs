@@ -1,14 +1,14 @@
 //! The estimates of a whole run: its segments joined, and held against all other evidence.
 
+use super::correlations::Correlations;
 use super::interval::Interval;
 use super::{Caveat, Estimate, Segment, Status};
-use crate::accumulate::pairs;
 use crate::problem::Problem;
 use crate::{Error, Method};
 
 /// Samples that all agree are no proof. An error of this many samples that differ covers any event
 /// that is rare enough to be missed in one run of 50.
-const SAMPLES_THAT_DIFFER: f64 = 2.0;
+pub(super) const SAMPLES_THAT_DIFFER: f64 = 2.0;
 /// A segment's caveat is the run's if it holds this share of the variance.
 const NOTICEABLE: f64 = 0.1;
 /// The level at which the measurement must agree with other stages. With a few of them, under one
@@ -18,8 +18,9 @@ pub(crate) const AGREEMENT: f64 = 0.9999;
 #[derive(Debug, Clone)]
 pub struct Summary {
     pub(crate) readings: Vec<Reading>,
-    /// For each of [`pairs`].
-    pub(super) correlations: Vec<f64>,
+    pub(super) correlations: Correlations,
+    /// A histogram's, with the two outside its edges. Empty until the measurement starts.
+    pub(super) bins: Vec<Estimate>,
 }
 
 /// One output's estimate, with what the stopping rule and the choice of method need to know.
@@ -58,18 +59,22 @@ impl Reading {
 }
 
 impl Summary {
+    /// Outputs with no known correlation.
+    pub(super) fn of(readings: Vec<Reading>) -> Self {
+        Self { readings, correlations: Correlations::default(), bins: Vec::new() }
+    }
+
     /// Estimates that rest on no samples: exactly zero, or with an infinite error.
     pub(crate) fn without_samples(outputs: usize, std_error: f64) -> Self {
         let reading = Reading::of(Estimate::new(0.0, std_error, Method::Independent));
-        Self { readings: vec![reading; outputs], correlations: vec![0.0; pairs(outputs).count()] }
+        Self::of(vec![reading; outputs])
     }
 
     /// Values and errors that rest on polynomials, and on no random sample yet.
     pub(crate) fn of_a_survey(totals: impl Iterator<Item = [f64; 2]>) -> Self {
         let reading =
             |[value, error]: [f64; 2]| Reading::of(Estimate::new(value, error, Method::Adaptive));
-        let readings = Vec::from_iter(totals.map(reading));
-        Self { correlations: vec![0.0; pairs(readings.len()).count()], readings }
+        Self::of(totals.map(reading).collect())
     }
 
     /// `bounds` holds, for each output or for none, the least and the most that other stages allow.
@@ -123,25 +128,24 @@ impl Summary {
         };
         let parts = pooled.iter().map(weighted).collect::<Result<Vec<_>, Error>>()?;
 
-        let outputs = parts[0].1.readings.len();
-        let of_output = |output: usize| {
-            join(&Vec::from_iter(
-                parts.iter().map(|(weight, part)| (*weight, part.readings[output])),
-            ))
+        let joined = |reading: &dyn Fn(&Self) -> Reading| {
+            join(&Vec::from_iter(parts.iter().map(|(weight, part)| (*weight, reading(part)))))
         };
-        let readings: Vec<Reading> = (0..outputs).map(of_output).collect();
-        let correlation = |(pair, (i, j)): (usize, (usize, usize))| {
-            let terms = parts.iter().map(|(weight, part)| {
-                let share = |output: usize| {
-                    weight * part.readings[output].estimate.std_error
-                        / readings[output].estimate.std_error
-                };
-                part.correlations[pair] * share(i) * share(j)
-            });
-            terms.filter(|term| term.is_finite()).sum::<f64>().clamp(-1.0, 1.0)
+        let of_output = |output: usize| joined(&|part| part.readings[output]);
+        let of_bin = |bin: usize| {
+            let reading = |own: Estimate| Reading { is_flat: own.value == 0.0, ..Reading::of(own) };
+            joined(&|part| reading(part.bins[bin])).estimate
         };
-        let correlations = pairs(outputs).enumerate().map(correlation).collect();
-        Ok(Self { readings, correlations })
+        let mut whole = Self::of((0..parts[0].1.readings.len()).map(of_output).collect());
+        whole.bins = (0..parts[0].1.bins.len()).map(of_bin).collect();
+        for (weight, part) in &parts {
+            let share = |(own, all): (&Reading, &Reading)| {
+                weight * own.estimate.std_error / all.estimate.std_error
+            };
+            let shares = Vec::from_iter(part.readings.iter().zip(&whole.readings).map(share));
+            whole.correlations.add(&part.correlations, &shares);
+        }
+        Ok(whole)
     }
 
     pub(crate) fn ended(mut self, evaluations: u64, status: Status) -> Self {

@@ -7,7 +7,8 @@ use crate::{Error, Method};
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Identity {
     /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals", or
-    /// "draws" for an estimator that makes its own.
+    /// "draws" for an estimator that makes its own. A histogram adds ", with edges" and their
+    /// [`fingerprint`], and a batched integrand of over 16 outputs adds ", in groups".
     pub domain: String,
     pub bounds: Vec<(f64, f64)>,
     /// A [`Method`]'s name, "automatic", "given map" or "darts".
@@ -29,6 +30,14 @@ pub(super) const METHOD_NAMES: [(Method, &str); 8] = [
     (Method::Rotated, "rotated"),
 ];
 
+/// The 64-bit FNV-1a hash of the edges' little-endian bytes. Stored checkpoints hold it.
+fn fingerprint(edges: &[f64]) -> u64 {
+    let bytes = edges.iter().flat_map(|edge| edge.to_le_bytes());
+    bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
+        (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
+    })
+}
+
 impl Identity {
     pub(super) fn of(problem: &Problem, outputs: usize) -> Self {
         let domain = match problem.axes.first() {
@@ -39,6 +48,11 @@ impl Identity {
             Some(_) if problem.epsilon > f64::EPSILON => "f32 interval",
             Some(_) => "box",
         };
+        let domain = match &problem.edges {
+            Some(edges) => format!("{domain}, with edges {:016x}", fingerprint(edges.as_slice())),
+            None if problem.is_grouped() => format!("{domain}, in groups"),
+            None => domain.to_owned(),
+        };
         let named = METHOD_NAMES.iter().find(|(method, _)| Some(*method) == problem.method);
         let method = match named {
             _ if problem.darts.is_some() => "darts",
@@ -47,7 +61,7 @@ impl Identity {
             None => "automatic",
         };
         Self {
-            domain: domain.to_owned(),
+            domain,
             bounds: problem.axes.iter().map(|axis| axis.bounds).collect(),
             method: method.to_owned(),
             heights: problem
@@ -59,13 +73,16 @@ impl Identity {
     }
 
     pub(super) fn check_matches(&self, other: &Self) -> Result<(), Error> {
+        let [(domain, addition), (other_domain, other_addition)] =
+            [self, other].map(|own| own.domain.split_once(',').unwrap_or((&own.domain, "")));
         let differences = [
             (
                 "bounds",
-                (&self.domain, &self.bounds, self.heights)
-                    != (&other.domain, &other.bounds, other.heights),
+                (domain, &self.bounds, self.heights)
+                    != (other_domain, &other.bounds, other.heights),
             ),
             ("outputs", self.outputs != other.outputs),
+            ("bins or batches", addition != other_addition),
             ("method", self.method != other.method),
         ];
         differences.into_iter().try_for_each(|(part, differs)| {

@@ -66,7 +66,7 @@ impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
     /// Runs until the end, or until `watch` breaks, and returns what it has.
     ///
     /// `watch` is called on this thread: a few times at the start, then about ten times a second,
-    /// and after the last sample.
+    /// and after the last sample. It must wait for a slow integrand, or for a batch, to return.
     pub fn run_with(
         &mut self,
         mut watch: impl FnMut(&Progress<'_, Y>) -> ControlFlow<()>,
@@ -79,9 +79,9 @@ impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
 
     fn drive(&mut self, observer: Option<Observer>) -> Result<Y::Estimate, Error> {
         let worker = Worker { kernel: &self.estimator.kernel().evaluator, caller: None };
-        self.driver
-            .run(Executor { worker, shared: self.shared.as_deref() }, observer)
-            .map(Y::estimate)
+        let summary =
+            self.driver.run(Executor { worker, shared: self.shared.as_deref() }, observer)?;
+        Ok(Y::estimate(summary, self.driver.problem))
     }
 
     /// The state so far, to resume or to merge. See [`Checkpoint`] for an example.
@@ -129,7 +129,7 @@ impl<Y: Output> Progress<'_, Y> {
     /// # Errors
     /// It may overflow or underflow an `f64`.
     pub fn estimate(&self) -> Result<Y::Estimate, Error> {
-        self.driver.running_summary().map(Y::estimate)
+        Ok(Y::estimate(self.driver.running_summary()?, self.driver.problem))
     }
 
     /// The state so far, as [`Job::checkpoint`].

@@ -12,6 +12,7 @@ pub use checkpoint::Checkpoint;
 pub use job::{Job, Progress};
 
 use crate::engine::{Driver, Settings, Tolerance};
+use crate::kernel::Evaluator;
 use crate::problem::Problem;
 use crate::{Error, Estimator, Output};
 use checkpoint::Record;
@@ -91,7 +92,7 @@ impl Run {
     /// budget if that is less, meets one in a thousand. Raise it to seven times the odds against
     /// the rarest event that matters, or lower it for a costly integrand that holds no surprises.
     ///
-    /// With [`Method::Adaptive`](crate::Method::Adaptive) the default is 256. It searches the range
+    /// With [`Method::Adaptive`](crate::Method::Adaptive) the default is 256, unless it fills a histogram. It searches the range
     /// with this many evenly spaced points, so raise it if a narrower feature could matter.
     ///
     /// ```
@@ -258,7 +259,8 @@ impl Run {
         if let Some(least) = self.min_evaluations.filter(|&least| least > self.max_evaluations) {
             return Err(Error::invalid("min_evaluations", least, "it must not exceed the budget"));
         }
-        let usual = if problem.is_adaptive() { MIN_EVALUATIONS_ON_A_LINE } else { MIN_EVALUATIONS };
+        let is_exact = problem.is_adaptive() && problem.edges.is_none();
+        let usual = if is_exact { MIN_EVALUATIONS_ON_A_LINE } else { MIN_EVALUATIONS };
         let least = self.min_evaluations.unwrap_or(usual);
         Ok(Settings {
             tolerance: Tolerance::new(self.rel_tol, self.abs_tol, self.level, least)?,
@@ -271,11 +273,8 @@ impl Run {
         estimator: &'e E,
         settings: Settings,
     ) -> Job<'e, E, Y> {
-        Job::new(
-            estimator,
-            Driver::new(estimator.kernel().problem(), Y::LEN, settings),
-            &self.label,
-        )
+        let Evaluator { problem, outputs, .. } = estimator.kernel().evaluator;
+        Job::new(estimator, Driver::new(problem, outputs, settings), &self.label)
     }
 
     /// What a checkpoint holds, if it fits this run, and the settings under which it goes on.
@@ -284,10 +283,11 @@ impl Run {
         estimator: &E,
         checkpoint: Checkpoint,
     ) -> Result<(Record, Settings), Error> {
-        let record = checkpoint.open(estimator.kernel().problem(), Y::LEN)?;
+        let Evaluator { problem, outputs, .. } = estimator.kernel().evaluator;
+        let record = checkpoint.open(problem, outputs)?;
         let settings = Settings {
             shard: record.settings.shard,
-            ..self.settings(estimator.kernel().problem(), || record.settings.seed)?
+            ..self.settings(problem, || record.settings.seed)?
         };
         record.check_fits(&self.label, &settings)?;
         Ok((record, settings))

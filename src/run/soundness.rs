@@ -70,10 +70,24 @@ fn check_segment(segment: &Segment, problem: &Problem, outputs: usize) -> Result
     )?;
     let holds = match (tally, problem.darts) {
         (Tally::Hits(hits), Some(darts)) => counts.is_empty() && hits_fit(hits, darts.signs),
-        (Tally::Sums(sums), None) => sums_fit(sums, outputs, counts),
+        (Tally::Sums(sums), None) => {
+            sums_fit(sums, outputs, counts) && bins_fit(sums, problem, counts.len())
+        }
         _ => false,
     };
     possible(holds, "tally")
+}
+
+fn bins_fit(sums: &Sums, problem: &Problem, replicates: usize) -> bool {
+    match (&sums.bins, &problem.edges) {
+        (Some(bins), Some(edges)) => {
+            (bins.bins, bins.replicates) == (edges.bins(), replicates)
+                && replicates > 0
+                && bins.sums.len() == bins.bins * replicates
+                && bins.largest.iter().all(|&largest| largest >= 0.0)
+        }
+        (bins, edges) => bins.is_none() && edges.is_none(),
+    }
 }
 
 fn hits_fit(&Hits { darts, scored }: &Hits, signs: [bool; 2]) -> bool {

@@ -186,8 +186,7 @@ mod tests {
             defended.apply(batch);
             let mut row: Vec<f64> =
                 (0..batch.len).map(|at| f(batch.row(0)[at], batch.row(1)[at])).collect();
-            defended
-                .reweigh(batch, &mut Values { len: batch.len, rows: &mut row, stride: batch.len });
+            defended.reweigh(batch, &mut Values::new(batch.len, &mut row, batch.len));
             all.append(&mut row);
             Ok::<(), ()>(())
         });

@@ -52,11 +52,16 @@ pub(crate) trait Transform: Send + Sync {
         None
     }
 
-    /// Whether a value that is not finite, at this used sample of the batch, may count as zero.
-    fn excuses(&self, _: &Batch, _sample: usize) -> bool {
-        false
+    /// What stands in for a value that is not finite at this used sample, if that does no harm.
+    fn excuse(&self, _: &Batch, _sample: usize, _output: usize) -> Option<f64> {
+        None
     }
 
     /// Finishes the scores, for a transform whose weights depend on the integrand's values.
     fn reweigh(&self, _: &Batch, _: &mut Values) {}
+
+    /// The same for one output, but subtracts no control variate.
+    fn reweigh_whole(&self, batch: &Batch, values: &mut Values) {
+        self.reweigh(batch, values);
+    }
 }

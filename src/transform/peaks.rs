@@ -227,9 +227,9 @@ impl Transform for Mixed {
         Some(&batch.notes[self.sampler.sides.len() * batch.stride..][batch.used.clone()])
     }
 
-    fn excuses(&self, batch: &Batch, sample: usize) -> bool {
+    fn excuse(&self, batch: &Batch, sample: usize, _: usize) -> Option<f64> {
         let notes = batch.notes[batch.used.start + sample..].iter().step_by(batch.stride);
         let y = Vec::from_iter(notes.copied().take(self.sampler.sides.len()));
-        self.sampler.mixture.excuses(&self.sampler.sides, &y)
+        self.sampler.mixture.excuses(&self.sampler.sides, &y).then_some(0.0)
     }
 }

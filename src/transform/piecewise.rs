@@ -200,12 +200,23 @@ impl Transform for Residuals {
         });
     }
 
+    /// NaN marks a sample whose score is to be zero, whatever the polynomial is there.
+    fn excuse(&self, batch: &Batch, sample: usize, output: usize) -> Option<f64> {
+        self.control.excuses.cover(batch.points(1).row(0)[sample], output).then_some(f64::NAN)
+    }
+
+    fn reweigh_whole(&self, batch: &Batch, values: &mut Values) {
+        let stretches = &batch.notes[batch.stride..][batch.used.clone()];
+        vectorised!(_ => for (value, stretch) in values.row(0).iter_mut().zip(stretches) {
+            *value = if value.is_nan() { 0.0 } else { *value * stretch };
+        });
+    }
+
     fn reweigh(&self, batch: &Batch, values: &mut Values) {
         let note = |row: usize| &batch.notes[row * batch.stride..][batch.used.clone()];
         for output in 0..self.control.integrals.len() {
             let rest = note(2 + output).iter().zip(note(1));
             vectorised!(_ => for (value, (predicted, stretch)) in values.row(output).iter_mut().zip(rest) {
-                // The pipeline lets through only a NaN that is excused.
                 *value = if value.is_nan() { 0.0 } else { (*value - predicted) * stretch };
             });
         }

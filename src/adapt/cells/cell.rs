@@ -65,11 +65,22 @@ impl Cells {
         Self { all: Vec::with_capacity(USUAL), fits: Vec::with_capacity(USUAL), outputs }
     }
 
+    fn most(&self) -> usize {
+        if self.outputs == 1 {
+            MOST_CELLS
+        } else {
+            (MOST_FITS.0 / self.outputs).clamp(MOST_FITS.1, MOST_CELLS)
+        }
+    }
+
     /// How many more there may be.
     pub(super) fn room(&self) -> usize {
-        let is_many = self.outputs * MOST_CELLS > MOST_FITS.0;
-        let most = if is_many { (MOST_FITS.0 / self.outputs).max(MOST_FITS.1) } else { MOST_CELLS };
-        most.saturating_sub(self.len())
+        self.most().saturating_sub(self.len())
+    }
+
+    /// Whether the outputs are so many that they limit the cells.
+    pub(super) fn is_outnumbered(&self) -> bool {
+        self.most() < MOST_CELLS
     }
 
     /// Adds one with blank fits, and returns its index.

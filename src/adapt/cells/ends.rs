@@ -1,5 +1,7 @@
 //! The first step of a survey: ladders to every end of the range, which leave blank cells and rims.
 
+use smallvec::SmallVec;
+
 use super::Survey;
 use super::cancellation::PROBED;
 use super::cell::Cell;
@@ -102,10 +104,12 @@ impl Survey {
             return;
         }
         self.scale = 0.0;
+        let lasts: SmallVec<[usize; 4]> =
+            self.ladders.iter().map(|ladder| ladder.last(0.0)).collect();
         for (output, stock) in self.stocks.iter_mut().enumerate() {
-            let heaviest = self.ladders.iter().filter_map(|ladder| {
+            let heaviest = self.ladders.iter().zip(&lasts).filter_map(|(ladder, &last)| {
                 let profile = ladder.profiles.get(output)?;
-                Some(profile[profile.heaviest(ladder.last(0.0))])
+                Some(profile[profile.heaviest(last)])
             });
             if let Some(rung) =
                 heaviest.filter(|rung| rung.mass > 0.0).max_by(|a, b| a.mass.total_cmp(&b.mass))

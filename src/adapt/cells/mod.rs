@@ -122,6 +122,8 @@ pub(crate) struct Survey {
     pub key: u64,
     /// The budget that its first steps were sized for.
     pub planned: u64,
+    /// Whether its measurement fills a histogram, whose bins gain nothing from the polynomials.
+    pub fills_bins: bool,
     /// Its own evaluations, and those of measurements that were given up to go on with it.
     pub spent: u64,
     /// How many times that has happened.
@@ -147,7 +149,7 @@ pub(crate) struct Survey {
     pub sweep: Vec<Sweep>,
     pub witnesses: Vec<Witness>,
     /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
-    /// One shows that the integrand is noise, which no cell can resolve.
+    /// One shows that the integrand is noise, which no cell can resolve. Empty until there is one.
     pub outliers: Each<f64>,
     /// The last rungs of ladders that saw cancellation round an output to zero.
     pub flushed: Vec<Cliff>,
@@ -160,6 +162,7 @@ impl Survey {
         Self {
             key,
             planned: budget,
+            fills_bins: false,
             spent: 0,
             effort: 0,
             tasks: Vec::with_capacity(11),
@@ -176,7 +179,7 @@ impl Survey {
             swept: 0,
             sweep: Vec::new(),
             witnesses: Vec::new(),
-            outliers: smallvec![0.0; outputs],
+            outliers: Each::new(),
             flushed: Vec::new(),
             voids: Voids::default(),
             cached: Cached::default(),
@@ -334,7 +337,12 @@ impl Survey {
     /// ladders were too short, and what was too rough may no longer be.
     pub(crate) fn restart(&mut self, line: &Line, budget: u64) {
         let (witnesses, spent) = (std::mem::take(&mut self.witnesses), self.spent);
-        *self = Self { witnesses, spent, ..Self::new(line, self.stocks.len(), self.key, budget) };
+        *self = Self {
+            witnesses,
+            spent,
+            fills_bins: self.fills_bins,
+            ..Self::new(line, self.stocks.len(), self.key, budget)
+        };
     }
 }
 

@@ -104,7 +104,7 @@ impl Survey {
     ) {
         let is_shared = |at: usize| RESOLVED_BY * (values[at] - value).abs() < height;
         if are_finite(values) && !(1..3).filter(|&at| xs[at] != xs[0]).all(is_shared) {
-            self.outliers[output] = height * line.density(xs[0]);
+            self.see_outlier(output, height * line.density(xs[0]));
         }
     }
 
@@ -131,7 +131,14 @@ impl Survey {
         self.cells.with_fits(output).map(|(_, fit)| fit.height()).sum()
     }
 
+    pub(super) fn see_outlier(&mut self, output: usize, height: f64) {
+        if height > 0.0 {
+            self.outliers.resize(self.stocks.len(), 0.0);
+            self.outliers[output] = height;
+        }
+    }
+
     pub(super) fn has_outliers(&self) -> bool {
-        self.outliers.iter().any(|&outlier| outlier > 0.0)
+        !self.outliers.is_empty()
     }
 }

@@ -16,6 +16,9 @@ const SHARES: [f64; 3] = [0.8, 0.16, 0.04];
 /// more. If the integrand is all noise, they are all that counts.
 const SHARES_IF_ROUGH: [f64; 3] = [0.3, 0.68, 0.02];
 const SHARES_OF_NOISE: [f64; 3] = [0.0, 0.999, 0.001];
+/// For a histogram, this share of the points goes by the roots of the cells' masses instead. The masses
+/// themselves would starve the tails, and give one bin samples of very unequal weight.
+const BY_MASS: f64 = 0.7;
 /// Noise has tails that 16 nodes do not show, so a rough cell's leeway is this many times wider.
 const LEEWAY_IF_ROUGH: f64 = 8.0;
 /// Samples near a pole are far larger than any node, and that is no news.
@@ -160,10 +163,16 @@ impl Survey {
             false => SHARES,
         };
         let (mut reached, equal) = (0.0, parts[2] / pieces.len() as f64);
-        for Piece { shares, .. } in &mut pieces {
+        let masses = || self.cells.with_fits(0).map(|(_, fit)| fit.size.sqrt());
+        let mass = if self.fills_bins && !self.has_outliers() { masses().sum() } else { 0.0 };
+        for Piece { shares, cell, .. } in &mut pieces {
             let by_width = shares[1] / totals[1];
             let by_error = if totals[0] > 0.0 { shares[0] / totals[0] } else { by_width };
-            *shares = [reached, reached + parts[0] * by_error + parts[1] * by_width + equal];
+            let mut end = reached + parts[0] * by_error + parts[1] * by_width + equal;
+            if mass > 0.0 {
+                end += BY_MASS * (self.cells.fits(*cell)[0].size.sqrt() / mass - (end - reached));
+            }
+            *shares = [reached, end];
             reached = shares[1];
         }
         pieces.last_mut().into_iter().for_each(|last| last.shares[1] = 1.0);

@@ -20,6 +20,8 @@ const AMPLE: usize = 512;
 const RIVALS: f64 = 1e3;
 /// So many open cells are a sign of more features than have been seen.
 const CROWD: usize = 32;
+/// A cut, or the end of a zoom, needs room for up to this many cells.
+const MOST_PARTS: usize = 4;
 /// An anchor within this share of a cell's width is the cause of any trouble at that end.
 const NEAR: f64 = 1.0 / 32.0;
 /// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
@@ -111,6 +113,15 @@ impl Survey {
         let is_spent = self.tasks.is_empty();
         while is_spent && !self.zooms.is_empty() {
             self.end_zoom(&mut round, 0);
+        }
+        // Outputs that each have a feature of their own are better served by sampling.
+        let is_swamped = count + self.anchors.len() >= CROWD || self.cells.room() < MOST_PARTS;
+        if self.tasks.is_empty() && self.cells.is_outnumbered() && is_swamped {
+            for index in 0..self.cells.len() {
+                let is_open = self.urgency(line, index).is_some();
+                self.cells[index].is_rough |= is_open;
+                has_given_up |= is_open;
+            }
         }
         has_given_up
     }

@@ -78,7 +78,7 @@ impl Survey {
         let rungs = self.far_apart().map(|(ladder, rung)| ladder.profiles[0][rung].value);
         let gaps = rungs.iter().zip(values).map(|(rung, value)| (rung - value).abs());
         if gaps.filter(|gap| gap.is_finite() && RESOLVED_BY * gap > height).count() > 1 {
-            self.outliers[0] = height * line.density(0.0);
+            self.see_outlier(0, height * line.density(0.0));
         }
     }
 

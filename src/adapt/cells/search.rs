@@ -20,6 +20,8 @@ const SWEEPS: (u64, u64) = (16, 64);
 const SHORT_SWEEP: u64 = 16_384;
 /// The last sweep leaves one part in this many, and at least this much, for the measurement.
 const MEASURED: (u64, u64) = (16, 48);
+/// A histogram's bins rest on the measurement alone, so sweeps leave it this share of the budget.
+const FOR_BINS: f64 = 0.75;
 /// What it leaves includes one part in this many, but no more than this much, to resolve what it finds.
 const RESOLVING: (u64, u64) = (4, 600);
 /// The share of a sweep that is even in x, where the integrand's scale is that of the range and
@@ -88,7 +90,8 @@ impl Territory {
 impl Survey {
     /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
-        let spare = left.saturating_sub(MEASURED.1);
+        let for_bins = if self.fills_bins { FOR_BINS * goal.budget as f64 } else { 0.0 };
+        let spare = left.saturating_sub(MEASURED.1.max(for_bins as u64));
         let spare = (spare - (spare / RESOLVING.0).min(RESOLVING.1)).min(left - left / MEASURED.0);
         let len =
             match goal.tolerance {
@@ -230,7 +233,7 @@ impl Survey {
                 continue;
             } else if span.ends.contains(&x) {
                 // The integrand gave two values for one point, so it draws random numbers of its own.
-                self.outliers[output] = gap / span.slope(x);
+                self.see_outlier(output, gap / span.slope(x));
             } else if cuts > 0 && !self.has_outliers() {
                 let parts = span.ends.map(|end| Span::between(end, x, span.anchor));
                 self.replace(&control.line, index, &parts, 0);

@@ -61,7 +61,7 @@ impl Tree {
             tails: Default::default(),
         });
         let products = if stage.replicates > 0 { Vec::new() } else { floats(&self.products) };
-        Sums { count: self.count, outputs: outputs.collect(), products }
+        Sums { count: self.count, outputs: outputs.collect(), products, bins: None }
     }
 }
 

@@ -30,6 +30,7 @@ pub(super) struct Run {
 pub(super) struct Identity {
     pub label: String,
     /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals" or "draws".
+    /// A histogram adds ", with edges" and their hash, and over 16 batched outputs add ", in groups".
     pub domain: String,
     pub bounds: Vec<[Float; 2]>,
     /// A method's name, "automatic", "given map" or "darts".
@@ -110,6 +111,18 @@ pub(super) struct Sums {
     /// The sums of products of deviations, for outputs (0, 1), (0, 2), (1, 2) and so on, in their
     /// units. Empty for replicates.
     pub products: Vec<Float>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bins: Option<Bins>,
+}
+
+/// A histogram's scores, with no offset and in no unit. The first bin lies below the edges, and the
+/// last above them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Bins {
+    /// Each bin's sum in the first replicate, then in the second, and so on.
+    pub sums: Vec<Float>,
+    /// For each bin, the most that one sample, or one clump of them, added.
+    pub largest: Vec<Float>,
 }
 
 /// Sums count in a unit of 2⁷⁰⁰ if the largest score exceeds 2³⁰⁰ in size, of 2⁻⁷⁰⁰ if it is below

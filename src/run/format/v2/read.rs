@@ -102,6 +102,15 @@ impl From<Tally> for accumulate::Tally {
                 count: sums.count.value,
                 outputs: sums.outputs.into_iter().map(Into::into).collect(),
                 products: values(sums.products),
+                bins: sums.bins.map(|Bins { sums, largest }| {
+                    Box::new(accumulate::Bins {
+                        bins: largest.len(),
+                        replicates: sums.len() / largest.len().max(1),
+                        sums: values(sums),
+                        largest: values(largest),
+                        loose: Vec::new(),
+                    })
+                }),
             }),
         }
     }

@@ -90,6 +90,10 @@ impl From<&accumulate::Tally> for Tally {
                 count: sums.count.into(),
                 outputs: sums.outputs.iter().map(Into::into).collect(),
                 products: texts(&sums.products),
+                bins: sums
+                    .bins
+                    .as_ref()
+                    .map(|bins| Bins { sums: texts(&bins.sums), largest: texts(&bins.largest) }),
             }),
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{encoded, layout};
 use crate::Method;
-use crate::accumulate::{Hits, Moments, Pairwise, Sums, Tail, Tally};
+use crate::accumulate::{Bins, Hits, Loose, Moments, Pairwise, Sums, Tail, Tally};
 use crate::adapt::isolated::Isolated;
 use crate::adapt::peaks::Findings;
 use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
@@ -75,7 +75,9 @@ by_fields! {
     Accumulation { blocks, pending, outermost }
     Pairwise { start, end, trees }
     Hits { darts, scored }
-    Sums { count, outputs, products }
+    Sums { count, outputs, products, bins }
+    Bins { bins, replicates, sums, largest, loose }
+    Loose { scores, bins }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
     Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, has_regions, is_unfinished }

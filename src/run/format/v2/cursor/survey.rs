@@ -9,7 +9,7 @@ use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::transform::{Piecewise, Span};
 
 by_fields! {
-    Survey { key, planned, spent, effort, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
+    Survey { key, planned, fills_bins, spent, effort, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
     Stock { integral, size, error, rough, target }
     Span { ends, anchor, rate, middle }
     cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }

@@ -1,0 +1,63 @@
+//! The correlations between outputs. Unlike covariances, they cannot overflow.
+
+use super::scatter::Scatter;
+use crate::accumulate::{Sums, pairs};
+
+/// A correlation is its entry in `pairs`, plus the dot product of two outputs' `factors`. So outputs
+/// that have replicates take no room for each pair.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Correlations {
+    /// For each of [`pairs`], or empty.
+    pub pairs: Vec<f64>,
+    /// Equally many for each output, or empty.
+    pub factors: Vec<Vec<f64>>,
+}
+
+fn or_zero(number: f64) -> f64 {
+    if number.is_finite() { number } else { 0.0 }
+}
+
+impl Correlations {
+    /// Each scatter comes with the share of its output's error that it makes up.
+    pub(super) fn of(sums: &Sums, scatters: &[(Scatter, f64)]) -> Self {
+        let count = sums.count as f64;
+        let correlation = |(products, (i, j)): (&f64, (usize, usize))| {
+            let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
+            let covariance = products / (count * (count - 1.0));
+            or_zero(covariance / first.error / second.error * first_share * second_share)
+        };
+        let rank = scatters.iter().map(|(scatter, _)| scatter.deviations.len()).max().unwrap_or(0);
+        let factors = |(scatter, share): &(Scatter, f64)| {
+            let own = scatter.deviations.iter().map(|part| or_zero(part / scatter.error * share));
+            own.chain(std::iter::repeat(0.0)).take(rank).collect()
+        };
+        Self {
+            pairs: sums.products.iter().zip(pairs(scatters.len())).map(correlation).collect(),
+            factors: scatters.iter().filter(|_| rank > 0).map(factors).collect(),
+        }
+    }
+
+    /// Adds those of an independent part of the run, which makes up these `shares` of the errors.
+    pub(super) fn add(&mut self, part: &Self, shares: &[f64]) {
+        self.pairs.resize(self.pairs.len().max(part.pairs.len()), 0.0);
+        for ((sum, own), (i, j)) in self.pairs.iter_mut().zip(&part.pairs).zip(pairs(shares.len()))
+        {
+            *sum += or_zero(own * shares[i] * shares[j]);
+        }
+        self.factors.resize(self.factors.len().max(part.factors.len()), Vec::new());
+        for ((all, own), share) in self.factors.iter_mut().zip(&part.factors).zip(shares) {
+            all.extend(own.iter().map(|factor| or_zero(factor * share)));
+        }
+    }
+
+    pub(super) fn between(&self, i: usize, j: usize) -> f64 {
+        let (earlier, later) = (i.min(j), i.max(j));
+        if i == j {
+            return 1.0;
+        }
+        let paired = self.pairs.get(later * (later - 1) / 2 + earlier).copied().unwrap_or(0.0);
+        let factors = self.factors.get(i).zip(self.factors.get(j));
+        let products = factors.into_iter().flat_map(|(a, b)| a.iter().zip(b));
+        products.fold(paired, |sum, (a, b)| sum + a * b).clamp(-1.0, 1.0)
+    }
+}
