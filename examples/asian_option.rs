@@ -1,7 +1,11 @@
 //! Prices Asian call options on 64 dates under Black–Scholes.
 //!
-//! The option on the geometric mean has a closed form, which checks the code. The one on the
-//! arithmetic mean has none, and comes from the same paths.
+//! The option on the arithmetic mean has no closed form. The one on the geometric mean has, and pays
+//! almost the same on every path, so it serves as a control variate (Kemna and Vorst 1990,
+//! <https://doi.org/10.1016/0378-4266(90)90039-5>).
+//!
+//! The control gains a great deal on independent points. It gains little on the rotated points that
+//! mcquad picks by itself, since they have already removed the variation that both options share.
 
 use distrs::Normal;
 use mcquad::{Integral, Method, Normals, Run};
@@ -15,6 +19,7 @@ const DRIFT: f64 = RATE - VOLATILITY * VOLATILITY / 2.0;
 /// The option runs for one year.
 const STEP: f64 = 1.0 / DATES as f64;
 
+/// The discounted payoffs of the geometric option and of the arithmetic one.
 fn payoffs(shocks: &[f64]) -> [f64; 2] {
     let (mut log_price, mut sum, mut log_sum) = (SPOT.ln(), 0.0, 0.0);
     for shock in shocks {
@@ -34,12 +39,28 @@ fn exact_geometric_price() -> f64 {
 }
 
 fn main() -> Result<(), mcquad::Error> {
-    let (run, options) = (Run::new(1 << 20).seed(1), Integral::several(payoffs, Normals(DATES))?);
-    println!("exact geometric price {:.5}", exact_geometric_price());
+    let exact = exact_geometric_price();
+    println!("exact geometric price {exact:.6}");
+
+    // The best multiple of the control is Cov / Var. Fitting it on other paths keeps the price unbiased.
+    let pilot = Integral::several(payoffs, Normals(DATES))?.method(Method::Independent);
+    let covariance = Run::new(10_000).seed(1).estimate(&pilot)?.covariance();
+    let beta = covariance[0][1] / covariance[0][0];
+
+    let outputs = |shocks: &[f64]| {
+        let [geometric, arithmetic] = payoffs(shocks);
+        [geometric, arithmetic, arithmetic - beta * (geometric - exact)]
+    };
+    let (run, options) = (Run::new(1 << 20).seed(2), Integral::several(outputs, Normals(DATES))?);
     for options in [options.clone().method(Method::Independent), options] {
-        let [geometric, arithmetic] = *run.estimate(&options)?;
-        println!("{:?}: geometric {geometric}, arithmetic {arithmetic}", geometric.method());
-        assert!(geometric.confidence_interval(0.9999)?.contains(&exact_geometric_price()));
+        let [geometric, plain, controlled] = *run.estimate(&options)?;
+        let gain = plain.std_error() / controlled.std_error();
+        println!("{:?} points", plain.method());
+        println!("  geometric         {geometric}");
+        println!("  arithmetic        {plain}");
+        println!("  with the control  {controlled}, which divides the error by {gain:.1}");
+        assert!(geometric.confidence_interval(0.9999)?.contains(&exact));
+        assert!(plain.confidence_interval(0.9999)?.contains(&controlled.value()));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use std::f64::consts::PI;
 
 use mcquad::integrate_nd_with_rng;
-use rand::{SeedableRng, rngs::StdRng};
+use mcquad::rand::{SeedableRng, rngs::StdRng};
 
 fn main() -> Result<(), mcquad::Error> {
     let rng = &mut StdRng::seed_from_u64(1);

@@ -2,9 +2,9 @@
 
 use std::f64::consts::{FRAC_2_PI, PI};
 
+use mcquad::rand::{Rng, RngExt};
+use mcquad::rand_distr::UnitCircle;
 use mcquad::{Estimator, Run};
-use rand::{Rng, RngExt};
-use rand_distr::UnitCircle;
 
 /// A needle of length 1 falls on lines that are 1 apart. It crosses one with probability 2/π.
 struct Needle;

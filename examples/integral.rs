@@ -2,7 +2,7 @@
 
 mod common;
 
-use mcquad::{Estimator, HitOrMiss, instances, integrate};
+use mcquad::{Estimator, HitOrMiss, instances, integrate, rand};
 
 fn main() -> Result<(), mcquad::Error> {
     let (n, rng) = (common::sample_count(100_000), &mut rand::rng());
