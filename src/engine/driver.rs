@@ -343,6 +343,7 @@ impl<'p> Driver<'p> {
         while self.state.accumulation.position() < goal {
             let (position, threads) =
                 (self.state.accumulation.position(), context.executor.threads());
+            let least = self.pipeline.least_batch(context.observer.is_some());
             let (count, threads) = context.pace.as_ref().map_or((goal - position, 1), |pace| {
                 pace.next_step(goal - position, least, threads)
             });
