@@ -6,7 +6,7 @@ use super::Caveat;
 use super::interval::{Interval, check_level};
 use crate::{Error, Method};
 
-/// A value with its error bar. It prints rounded to its error, followed by any caveat.
+/// A value with its error bar.
 ///
 /// ```
 /// let estimate = mcquad::integrate(|x| x.sin(), 0.0, std::f64::consts::PI, 10_000)?;
@@ -16,15 +16,46 @@ use crate::{Error, Method};
 /// assert!(estimate.to_string().contains(" ± "));
 /// # Ok::<(), mcquad::Error>(())
 /// ```
+///
+/// # Printing
+///
+/// It prints rounded to the second digit of its error, followed by any caveat. A precision sets
+/// the decimals of both numbers, and `{:e}` gives each an exponent. An error that is too small for
+/// those decimals is rounded up, so that only an exact result reads as exact. A width applies to the
+/// whole text, which goes on the left unless you align it.
+///
+/// ```
+/// let third = mcquad::integrate(|x| x * x, 0.0, 1.0, 1_000)?;
+/// assert_eq!(format!("{third:.4}"), "0.3333 ± 0.0001");
+/// assert_eq!(format!("{third:>+15.2}"), "   +0.33 ± 0.01");
+/// assert!(format!("{third:.2e}").starts_with("3.33e-1 ± "));
+/// # Ok::<(), mcquad::Error>(())
+/// ```
+///
+/// # Storing
+///
+/// With the `serde` feature it can be stored as JSON, TOML, BSON or postcard, and comes back to the
+/// bit. Its numbers are written as strings, which no tool rounds. Reading it gives an error if it
+/// was changed or damaged.
+///
+/// ```
+/// # #[cfg(feature = "serde")] {
+/// let pi = mcquad::estimate_pi(1_000, &mut mcquad::rand::rng())?;
+/// let json = serde_json::to_value(pi)?;
+/// assert_eq!(json["estimate"]["evaluations"], "1000");
+/// assert_eq!(serde_json::from_value::<mcquad::Estimate>(json)?, pi);
+/// # }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Estimate {
-    pub(super) value: f64,
-    pub(super) std_error: f64,
-    pub(super) evaluations: u64,
-    pub(super) interval: Interval,
-    pub(super) caveat: Option<Caveat>,
-    pub(super) method: Method,
-    pub(super) status: Status,
+    pub(crate) value: f64,
+    pub(crate) std_error: f64,
+    pub(crate) evaluations: u64,
+    pub(crate) interval: Interval,
+    pub(crate) caveat: Option<Caveat>,
+    pub(crate) method: Method,
+    pub(crate) status: Status,
 }
 
 /// How a run ended.
@@ -73,6 +104,29 @@ impl Estimate {
         self.evaluations
     }
 
+    /// How many darts hit, for [`estimate_pi`](crate::estimate_pi) and
+    /// [`HitOrMiss`](crate::HitOrMiss). It is `None` if no darts were thrown.
+    ///
+    /// A dart hits if it lands inside the region, or between the curve and the axis y = 0. One that
+    /// hits below the axis counts here like any other, though it lowers the value. If the box does
+    /// not touch the axis, the strip between them is added to the value and gets no darts.
+    ///
+    /// ```
+    /// use mcquad::rand;
+    ///
+    /// let pi = mcquad::estimate_pi(1_000, &mut rand::rng())?;
+    /// let hits = pi.hits().expect("it throws darts");
+    /// assert_eq!(pi.value(), 4.0 * hits as f64 / 1_000.0);
+    /// assert_eq!(mcquad::integrate(|x| x, 0.0, 1.0, 1_000)?.hits(), None);
+    /// # Ok::<(), mcquad::Error>(())
+    /// ```
+    pub fn hits(&self) -> Option<u64> {
+        match self.interval {
+            Interval::Binomial { hits, .. } => Some(hits.scored.into_iter().flatten().sum()),
+            Interval::Student { .. } => None,
+        }
+    }
+
     /// An interval that holds the true value in the fraction `level` of runs. It uses Student's
     /// t, or a binomial interval for darts.
     ///
@@ -88,6 +142,10 @@ impl Estimate {
     /// ```
     pub fn confidence_interval(&self, level: f64) -> Result<RangeInclusive<f64>, Error> {
         check_level(level)?;
+        // The logarithm of zero is −∞, and adding an infinite reach to that would give NaN.
+        if self.std_error.is_infinite() {
+            return Ok(f64::NEG_INFINITY..=f64::INFINITY);
+        }
         let [down, up] = self.interval.reach(self.std_error, level);
         Ok(self.value - down..=self.value + up)
     }

@@ -1,6 +1,5 @@
 //! The result of a run with several outputs.
 
-use std::fmt;
 use std::ops::Deref;
 
 use super::{Caveat, Estimate, Summary};
@@ -90,11 +89,5 @@ impl<const K: usize> Deref for Estimates<K> {
 
     fn deref(&self) -> &[Estimate; K] {
         &self.estimates
-    }
-}
-
-impl<const K: usize> fmt::Display for Estimates<K> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "[{}]", Vec::from_iter(self.iter().map(Estimate::to_string)).join(", "))
     }
 }

@@ -4,17 +4,16 @@ use distrs::Normal;
 
 use super::student;
 use crate::Error;
+use crate::accumulate::Hits;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Interval {
+pub(crate) enum Interval {
     Student {
         degrees_of_freedom: f64,
     },
-    /// The value is a constant plus `area` × (`shares[0]` − `shares[1]`), where the shares are
-    /// those of the darts that scored 1 and −1, and `None` if no dart could.
+    /// The value is a constant plus `area` times the darts' mean score.
     Binomial {
-        darts: f64,
-        shares: [Option<f64>; 2],
+        hits: Hits,
         area: f64,
     },
 }
@@ -36,7 +35,8 @@ impl Interval {
             Self::Student { degrees_of_freedom } => {
                 [student::quantile(quantile, degrees_of_freedom) * std_error; 2]
             }
-            Self::Binomial { darts, shares, area } => {
+            Self::Binomial { hits, area } => {
+                let (darts, shares) = (hits.darts as f64, hits.shares());
                 let z = Normal::ppf(quantile, 0.0, 1.0);
                 let [plus, minus] = shares.map(|share| {
                     share.map_or([0.0; 2], |share| {
@@ -53,6 +53,13 @@ impl Interval {
                 if area < 0.0 { [up, down] } else { [down, up] }
             }
         }
+    }
+}
+
+impl Hits {
+    /// The shares of the darts that scored 1 and −1, or `None` if no dart could.
+    pub(super) fn shares(&self) -> [Option<f64>; 2] {
+        self.scored.map(|count| count.map(|count| count as f64 / self.darts as f64))
     }
 }
 

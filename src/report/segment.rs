@@ -103,8 +103,7 @@ impl Segment {
 
     fn darts(&self, hits: &Hits) -> Result<Summary, Error> {
         let darts = hits.darts as f64;
-        let shares = hits.scored.map(|count| count.map(|count| count as f64 / darts));
-        let [above, below] = shares.map(|share| share.unwrap_or(0.0));
+        let [above, below] = hits.shares().map(|share| share.unwrap_or(0.0));
         let value = self.scale.times(self.offsets[0] + (above - below)).to_f64()?;
         let variance = (above + below - (above - below) * (above - below)).max(0.0);
         // Darts that all agree are no proof: allow for one that would not have.
@@ -115,7 +114,7 @@ impl Segment {
             _ => libm::hypot(self.scale.times(error).rounded(), rounding).max(0f64.next_up()),
         };
         let estimate = Estimate {
-            interval: Interval::Binomial { darts, shares, area: self.scale.rounded() },
+            interval: Interval::Binomial { hits: *hits, area: self.scale.rounded() },
             caveat: (above + below == 0.0).then_some(Caveat::OnlyZeros),
             ..Estimate::new(value, std_error, self.method)
         };
