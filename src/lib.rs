@@ -19,9 +19,11 @@
 //! | name a method, reuse a map, get several outputs or a logarithm | [`Integral`] |
 //! | use a textbook method, or your own | [`SampleMean`], [`HitOrMiss`], [`Estimator`] |
 //! | stop at a tolerance, use threads, watch, save or shard a run | [`Run`], [`Job`] |
+//! | get quasi-random points for your own loop | [`Sobol`] |
 //!
-//! The `rayon` feature adds threads, and `serde` lets a [`Checkpoint`] be stored. Generators and
-//! distributions are those of the [`rand`] and [`rand_distr`] that it re-exports.
+//! The `rayon` feature adds threads, and `serde` lets a [`Checkpoint`], an [`Estimate`] or a
+//! [`VegasMap`] be stored. Generators and distributions are those of the [`rand`] and
+//! [`rand_distr`] that it re-exports.
 
 #![forbid(unsafe_code)]
 
@@ -60,6 +62,7 @@ pub use estimator::{
 };
 pub use kernel::Kernel;
 pub use method::Method;
+pub use points::Sobol;
 pub use report::{Caveat, Estimate, Estimates, Status};
 pub use run::{Checkpoint, Job, Progress, Run};
 pub use transform::VegasMap;

@@ -11,7 +11,7 @@ use crate::*;
 /// changes them needs a new revision.
 const PINNED: u64 = 11_350_526_155_185_705_125;
 
-fn levels() -> Vec<Level> {
+pub(crate) fn levels() -> Vec<Level> {
     let best = Level::new();
     #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
     let lower = [

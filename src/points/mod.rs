@@ -3,12 +3,14 @@
 //! The cube is centred so that floats resolve both ends of an axis equally well.
 
 mod caller;
+mod digit_table;
 mod independent;
 mod key;
 mod lattice;
 mod layout;
 mod qmc;
 mod sobol;
+mod sobol_points;
 mod sobol_table;
 
 use std::convert::Infallible;
@@ -19,6 +21,7 @@ pub(crate) use independent::{CHUNK, Chunk, FUSED_ROWS, Independent};
 pub(crate) use key::{Randomness, WyRand, derive_key};
 pub(crate) use layout::Layout;
 pub(crate) use qmc::{Qmc, Sequence};
+pub use sobol_points::Sobol;
 
 use crate::batch::{Batch, Shape};
 use crate::simd::*;

@@ -86,10 +86,7 @@ impl Qmc {
             randomness.fill(2 * axis, layout.replicates.start, shifts);
             randomness.fill(2 * axis + 1, 0, directions);
             if sequence == Sequence::Sobol {
-                let mut matrix = [0; 64];
-                matrix[..bits].copy_from_slice(directions);
-                sobol::directions(axis, directions);
-                sobol::scramble(directions, &matrix[..bits]);
+                sobol::scrambled_directions(axis, directions);
             } else {
                 lattice::directions(axis, directions);
             }

@@ -1,6 +1,7 @@
 //! Sobol's direction numbers, and Matoušek's linear scramble of them.
 
 use super::sobol_table::JOE_KUO;
+use crate::simd::*;
 
 pub(super) const AXES: usize = JOE_KUO.len() + 1;
 
@@ -18,24 +19,35 @@ pub(super) fn directions(axis: usize, out: &mut [u64]) {
             Some(&number) => u64::from(number) << (63 - bit),
             None => {
                 let oldest = out[bit - degree];
-                (1..degree)
-                    .map(|lag| out[bit - lag] * u64::from(polynomial >> (degree - 1 - lag) & 1))
-                    .fold(oldest ^ (oldest >> degree), |sum, term| sum ^ term)
+                let (mut sum, mut terms) = (oldest ^ (oldest >> degree), polynomial);
+                while terms != 0 {
+                    sum ^= out[bit + 1 + terms.trailing_zeros() as usize - degree];
+                    terms &= terms - 1;
+                }
+                sum
             }
         };
     }
 }
 
-/// Multiplies the directions by a random unit lower triangular matrix over GF(2), so that each
-/// digit is flipped by a random choice of the digits before it. It takes one word a direction.
-pub(super) fn scramble(directions: &mut [u64], random: &[u64]) {
-    let mut scrambled = [0; 64];
-    for (digit, word) in random.iter().enumerate() {
-        let column = (word | 1 << 63) >> digit;
-        // Direction k has no digit past its k-th.
-        for (sum, direction) in scrambled.iter_mut().zip(&*directions).skip(digit) {
-            *sum ^= column * (direction >> (63 - digit) & 1);
+/// Replaces random words with as many of an axis's directions, scrambled by those words.
+///
+/// The scramble multiplies them by a random unit lower triangular matrix over GF(2), so that each
+/// digit is flipped by a random choice of the digits before it.
+pub(super) fn scrambled_directions(axis: usize, words: &mut [u64]) {
+    let (len, mut numbers) = (words.len(), [0; 64]);
+    directions(axis, &mut numbers[..len]);
+    vectorised!(simd => {
+        for (group, lanes) in vectors(&mut numbers)[..len.div_ceil(LANES)].iter_mut().enumerate() {
+            let (mut digits, zero) = (u64x8::from_slice(simd, lanes), u64x8::splat(simd, 0));
+            let mut sum = zero;
+            // Direction k has no digit past its k-th.
+            for (digit, word) in words[..len.min((group + 1) * LANES)].iter().enumerate() {
+                sum ^= (zero - (digits >> 63)) & ((word | 1 << 63) >> digit);
+                digits += digits;
+            }
+            sum.store_array(lanes);
         }
-    }
-    directions.copy_from_slice(&scrambled[..directions.len()]);
+    });
+    words.copy_from_slice(&numbers[..len]);
 }
