@@ -48,6 +48,8 @@ mod run;
 mod same_bits;
 mod simd;
 mod stage;
+#[cfg(feature = "serde")]
+mod stored;
 mod transform;
 
 pub use {rand, rand_distr};

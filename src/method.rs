@@ -48,6 +48,18 @@ pub enum Method {
     Rotated,
 }
 
+/// Stored checkpoints and estimates hold these names.
+pub(crate) const METHOD_NAMES: [(Method, &str); 8] = [
+    (Method::Independent, "independent"),
+    (Method::Sobol, "sobol"),
+    (Method::Lattice, "lattice"),
+    (Method::SmoothedLattice, "smoothed lattice"),
+    (Method::Vegas, "vegas"),
+    (Method::Adaptive, "adaptive"),
+    (Method::Peaks, "peaks"),
+    (Method::Rotated, "rotated"),
+];
+
 impl Method {
     pub(crate) fn sequence(self) -> Option<Sequence> {
         match self {

@@ -15,6 +15,8 @@ mod summary;
 pub use caveat::Caveat;
 pub use estimate::{Estimate, Status};
 pub use estimates::Estimates;
+#[cfg(feature = "serde")]
+pub(crate) use interval::Interval;
 pub(crate) use interval::check_level;
 pub(crate) use segment::{Doubt, Remainder, Segment};
 pub use summary::Summary;

@@ -1,8 +1,9 @@
 //! What a checkpoint knows its estimator by: the caller's own words, which no release changes.
 
 use super::checkpoint::require;
+use crate::Error;
+use crate::method::METHOD_NAMES;
 use crate::problem::Problem;
-use crate::{Error, Method};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct Identity {
@@ -16,18 +17,6 @@ pub(super) struct Identity {
     pub heights: Option<(f64, f64)>,
     pub outputs: usize,
 }
-
-/// Stored checkpoints hold these names.
-pub(super) const METHOD_NAMES: [(Method, &str); 8] = [
-    (Method::Independent, "independent"),
-    (Method::Sobol, "sobol"),
-    (Method::Lattice, "lattice"),
-    (Method::SmoothedLattice, "smoothed lattice"),
-    (Method::Vegas, "vegas"),
-    (Method::Adaptive, "adaptive"),
-    (Method::Peaks, "peaks"),
-    (Method::Rotated, "rotated"),
-];
 
 impl Identity {
     pub(super) fn of(problem: &Problem, outputs: usize) -> Self {

@@ -24,6 +24,8 @@ const SELF_RELIANT: f64 = 2.0;
 /// Where to sample an integrand, as learned by [`Integral::train`](crate::Integral::train).
 ///
 /// A map works on any integrand with as many axes. A poor match costs accuracy, and adds no bias.
+/// With the `serde` feature it can be stored like an [`Estimate`](crate::Estimate#storing), and then
+/// gives the same bits as before.
 ///
 /// ```
 /// use mcquad::Integral;

@@ -10,6 +10,7 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::checkpoint::{Checkpoint, Contents};
+use crate::stored::attempt::Attempt;
 pub(super) use v1::Version1;
 use v2::Version2;
 
@@ -37,15 +38,6 @@ struct Layouts {
     first: Attempt<Version1>,
     #[serde(flatten)]
     second: Attempt<Version2>,
-}
-
-/// Keeps its error, which matters only if the version is its own.
-struct Attempt<T>(Result<T, String>);
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Attempt<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(T::deserialize(deserializer).map_err(|error| error.to_string())))
-    }
 }
 
 impl<T> Attempt<T> {

@@ -3,7 +3,8 @@
 use num_traits::Float;
 
 use crate::Method::{self, *};
-use crate::run::identity::{Identity, METHOD_NAMES};
+use crate::method::METHOD_NAMES;
+use crate::run::identity::Identity;
 use crate::transform::Volume;
 
 /// A fingerprint starts from the method's place in this list.

@@ -5,17 +5,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::text::Text;
-use crate::Caveat;
+pub(super) use crate::stored::names::CAVEAT_NAMES;
+use crate::stored::text::Text;
 
 type Count = Text<u64>;
 type Float = Text<f64>;
-
-pub(super) const CAVEAT_NAMES: [(Option<Caveat>, &str); 3] = [
-    (None, "none"),
-    (Some(Caveat::FewSamplesDominate), "few samples dominate"),
-    (Some(Caveat::UnresolvedBound), "unresolved bound"),
-];
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Run {

@@ -5,12 +5,12 @@ mod layout;
 mod read;
 #[cfg(test)]
 mod tests;
-mod text;
 mod write;
 
 use serde::{Deserialize, Serialize};
 
 use crate::run::checkpoint::Record;
+use crate::stored::checksum::{checksum, encoded};
 use layout::Run;
 
 #[derive(Serialize, Deserialize)]
@@ -36,14 +36,4 @@ impl Version2 {
         }
         self.run.try_into()
     }
-}
-
-/// Postcard's encoding is fixed by its specification, and does not depend on how the file was laid
-/// out.
-fn checksum(run: &Run) -> String {
-    format!("{:08x}", crc32fast::hash(&encoded(run)))
-}
-
-fn encoded(data: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(data).expect("postcard encodes any plain data")
 }

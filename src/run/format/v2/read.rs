@@ -1,9 +1,11 @@
 //! From what is stored to a record.
 
 use super::layout::*;
-use super::text::{value_pair, values};
+use crate::method::METHOD_NAMES;
 use crate::run::checkpoint::Record;
-use crate::run::identity::{self, METHOD_NAMES};
+use crate::run::identity;
+use crate::stored::names::named;
+use crate::stored::text::{value_pair, values};
 use crate::transform::Volume;
 use crate::{accumulate, engine, report};
 
@@ -56,11 +58,6 @@ impl TryFrom<Results> for engine::Results {
             bounds: results.bounds.into_iter().map(value_pair).collect(),
         })
     }
-}
-
-fn named<T: Copy>(names: &[(T, &str)], kind: &str, name: &str) -> Result<T, String> {
-    let found = names.iter().find(|(_, own)| *own == name);
-    found.map(|&(item, _)| item).ok_or_else(|| format!("unknown {kind} \"{name:.40}\""))
 }
 
 impl TryFrom<Segment> for report::Segment {

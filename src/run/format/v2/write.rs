@@ -1,9 +1,10 @@
 //! From a record to what is stored.
 
 use super::layout::*;
-use super::text::{text_pair, texts};
+use crate::method::METHOD_NAMES;
 use crate::run::checkpoint::Record;
-use crate::run::identity::METHOD_NAMES;
+use crate::stored::names::name_of;
+use crate::stored::text::{text_pair, texts};
 use crate::{accumulate, engine, report};
 
 impl From<&Record> for Run {
@@ -48,10 +49,6 @@ impl From<&engine::Results> for Results {
             bounds: results.bounds.iter().copied().map(text_pair).collect(),
         }
     }
-}
-
-fn name_of<T: PartialEq>(names: &[(T, &str)], item: T) -> String {
-    names.iter().find(|(own, _)| *own == item).expect("each has a name").1.to_owned()
 }
 
 impl From<&report::Segment> for Segment {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// It keeps its spelling, so that the checksum sees even a digit that is too small to matter, and
 /// does not depend on how a later compiler prints floats.
-pub(super) struct Text<T> {
+pub(crate) struct Text<T> {
     spelling: String,
     pub value: T,
 }
@@ -35,18 +35,18 @@ impl<'de, T: FromStr> Deserialize<'de> for Text<T> {
     }
 }
 
-pub(super) fn texts<T: Debug + Copy>(values: &[T]) -> Vec<Text<T>> {
+pub(crate) fn texts<T: Debug + Copy>(values: &[T]) -> Vec<Text<T>> {
     values.iter().copied().map(Text::from).collect()
 }
 
-pub(super) fn values<T>(texts: Vec<Text<T>>) -> Vec<T> {
+pub(crate) fn values<T>(texts: Vec<Text<T>>) -> Vec<T> {
     texts.into_iter().map(|text| text.value).collect()
 }
 
-pub(super) fn text_pair<T: Debug>(pair: impl Into<[T; 2]>) -> [Text<T>; 2] {
+pub(crate) fn text_pair<T: Debug>(pair: impl Into<[T; 2]>) -> [Text<T>; 2] {
     pair.into().map(Text::from)
 }
 
-pub(super) fn value_pair<T, P: From<[T; 2]>>(pair: [Text<T>; 2]) -> P {
+pub(crate) fn value_pair<T, P: From<[T; 2]>>(pair: [Text<T>; 2]) -> P {
     pair.map(|text| text.value).into()
 }
