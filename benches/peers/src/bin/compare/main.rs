@@ -1,10 +1,11 @@
-//! Compares mcquad with its peers, on one thread: `compare [cases | suite | line | mass]`.
+//! Compares mcquad with its peers, on one thread: `compare [cases | suite | line | mass | sobol]`.
 
 mod cases;
 mod gsl;
 mod line;
 mod mass;
 mod python;
+mod sobol;
 
 use std::fmt;
 use std::time::Instant;
@@ -134,6 +135,7 @@ fn main() {
         ("suite", run_suite),
         ("line", line::run),
         ("mass", mass::run),
+        ("sobol", sobol::run),
     ] {
         if wanted.as_deref().is_none_or(|wanted| wanted == name) {
             run();
