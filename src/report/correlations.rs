@@ -13,8 +13,9 @@ pub(crate) struct Correlations {
     pub factors: Vec<Vec<f64>>,
 }
 
-fn or_zero(number: f64) -> f64 {
-    if number.is_finite() { number } else { 0.0 }
+/// An output with no error, or an infinite one, has no correlation.
+fn in_range(number: f64) -> f64 {
+    if number.is_finite() { number.clamp(-1.0, 1.0) } else { 0.0 }
 }
 
 impl Correlations {
@@ -24,11 +25,11 @@ impl Correlations {
         let correlation = |(products, (i, j)): (&f64, (usize, usize))| {
             let ((first, first_share), (second, second_share)) = (&scatters[i], &scatters[j]);
             let covariance = products / (count * (count - 1.0));
-            or_zero(covariance / first.error / second.error * first_share * second_share)
+            in_range(covariance / first.error / second.error * first_share * second_share)
         };
         let rank = scatters.iter().map(|(scatter, _)| scatter.deviations.len()).max().unwrap_or(0);
         let factors = |(scatter, share): &(Scatter, f64)| {
-            let own = scatter.deviations.iter().map(|part| or_zero(part / scatter.error * share));
+            let own = scatter.deviations.iter().map(|part| in_range(part / scatter.error * share));
             own.chain(std::iter::repeat(0.0)).take(rank).collect()
         };
         Self {
@@ -42,11 +43,11 @@ impl Correlations {
         self.pairs.resize(self.pairs.len().max(part.pairs.len()), 0.0);
         for ((sum, own), (i, j)) in self.pairs.iter_mut().zip(&part.pairs).zip(pairs(shares.len()))
         {
-            *sum += or_zero(own * shares[i] * shares[j]);
+            *sum = in_range(*sum + in_range(own * shares[i] * shares[j]));
         }
         self.factors.resize(self.factors.len().max(part.factors.len()), Vec::new());
         for ((all, own), share) in self.factors.iter_mut().zip(&part.factors).zip(shares) {
-            all.extend(own.iter().map(|factor| or_zero(factor * share)));
+            all.extend(own.iter().map(|factor| in_range(factor * share)));
         }
     }
 

@@ -1,6 +1,5 @@
 //! The result of a run with any number of outputs, and what their correlations give.
 
-use std::fmt;
 use std::ops::Deref;
 
 use super::correlations::Correlations;
@@ -94,11 +93,5 @@ impl Deref for EstimateVec {
 
     fn deref(&self) -> &[Estimate] {
         &self.estimates
-    }
-}
-
-impl fmt::Display for EstimateVec {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "[{}]", Vec::from_iter(self.iter().map(Estimate::to_string)).join(", "))
     }
 }

@@ -1,6 +1,5 @@
 //! The result of a run with several outputs.
 
-use std::fmt;
 use std::ops::Deref;
 
 use super::{Estimate, EstimateVec};
@@ -48,11 +47,5 @@ impl<const K: usize> Deref for Estimates<K> {
 
     fn deref(&self) -> &[Estimate; K] {
         self.0.first_chunk().expect("it has K outputs")
-    }
-}
-
-impl<const K: usize> fmt::Display for Estimates<K> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "[{}]", Vec::from_iter(self.iter().map(Estimate::to_string)).join(", "))
     }
 }

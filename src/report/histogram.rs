@@ -1,7 +1,5 @@
 //! The result of a run that splits its integral into bins.
 
-use std::fmt;
-
 use super::{Estimate, Summary};
 use crate::accumulate::Edges;
 
@@ -71,11 +69,5 @@ impl Histogram {
     /// The part of the integral whose observable is at the last edge or above it.
     pub fn above(&self) -> Estimate {
         self.parts[self.edges.len()]
-    }
-}
-
-impl fmt::Display for Histogram {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}", self.total)
     }
 }

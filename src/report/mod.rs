@@ -17,10 +17,14 @@ mod student;
 mod summary;
 
 pub use caveat::Caveat;
+#[cfg(feature = "serde")]
+pub(crate) use correlations::Correlations;
 pub use estimate::{Estimate, Status};
 pub use estimate_vec::EstimateVec;
 pub use estimates::Estimates;
 pub use histogram::Histogram;
+#[cfg(feature = "serde")]
+pub(crate) use interval::Interval;
 pub(crate) use interval::check_level;
 pub(crate) use segment::{Doubt, Remainder, Segment};
 pub use summary::Summary;
