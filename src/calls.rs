@@ -11,7 +11,7 @@ use crate::{DomainOf, Error, Estimate, Estimator, Expectation, Integral, instanc
 /// `n` must not be zero.
 ///
 /// ```
-/// let pi = mcquad::estimate_pi(1_000_000, &mut rand::rng())?;
+/// let pi = mcquad::estimate_pi(1_000_000, &mut mcquad::rand::rng())?;
 /// assert!((pi.value() - std::f64::consts::PI).abs() < 0.02);
 /// # Ok::<(), mcquad::Error>(())
 /// ```
@@ -43,7 +43,7 @@ pub fn integrate<F: Fn(f64) -> f64>(f: F, a: f64, b: f64, n: u64) -> Result<Esti
 /// As [`integrate`], keyed from `rng`. The same seed gives the same bits.
 ///
 /// ```
-/// use rand::{SeedableRng, rngs::StdRng};
+/// use mcquad::rand::{SeedableRng, rngs::StdRng};
 ///
 /// let run = || mcquad::integrate_with_rng(|x| x.ln(), 0.0, 1.0, 1_000, &mut StdRng::seed_from_u64(7));
 /// assert_eq!(run()?, run()?);
@@ -79,7 +79,7 @@ pub fn integrate_nd<F, D: DomainOf<F>>(f: F, bounds: D, n: u64) -> Result<Estima
 ///
 /// ```
 /// let bounds = vec![(0.0, 1.0); 30];
-/// let estimate = mcquad::integrate_nd_with_rng(|x| x.iter().sum(), &bounds, 10_000, &mut rand::rng())?;
+/// let estimate = mcquad::integrate_nd_with_rng(|x| x.iter().sum(), &bounds, 10_000, &mut mcquad::rand::rng())?;
 /// assert!((estimate.value() - 15.0).abs() < 0.05);
 /// # Ok::<(), mcquad::Error>(())
 /// ```
@@ -103,9 +103,9 @@ pub fn integrate_nd_with_rng<F, D: DomainOf<F>, R: Rng + ?Sized>(
 /// `n` must not be zero, and `f` must be finite at every draw.
 ///
 /// ```
-/// use rand_distr::UnitDisc;
+/// use mcquad::rand_distr::UnitDisc;
 ///
-/// let radius = mcquad::expectation(|[x, y]: [f64; 2]| x.hypot(y), UnitDisc, 100_000, &mut rand::rng())?;
+/// let radius = mcquad::expectation(|[x, y]: [f64; 2]| x.hypot(y), UnitDisc, 100_000, &mut mcquad::rand::rng())?;
 /// assert!((radius.value() - 2.0 / 3.0).abs() < 0.01);
 /// # Ok::<(), mcquad::Error>(())
 /// ```

@@ -5,7 +5,7 @@ use crate::{Estimator, HitOrMiss, SampleMean};
 /// π, as the area of a quarter circle of radius 2, by darts at the square around it.
 ///
 /// ```
-/// use mcquad::{Estimator, instances};
+/// use mcquad::{Estimator, instances, rand};
 ///
 /// let pi = instances::pi().estimate(1_000_000, &mut rand::rng())?;
 /// assert!((pi.value() - std::f64::consts::PI).abs() < 0.02);
@@ -16,10 +16,10 @@ pub fn pi() -> impl Estimator + Clone + Send + Sync + std::fmt::Debug {
         .expect("the square is a valid box")
 }
 
-/// ∫₀¹ x² dx = 1/3, by the sample mean. (A result of 0.666 comes from counting the darts *above* the curve.)
+/// ∫₀¹ x² dx = 1/3, by the sample mean.
 ///
 /// ```
-/// use mcquad::{Estimator, instances};
+/// use mcquad::{Estimator, instances, rand};
 ///
 /// let third = instances::x_squared().estimate(1_000_000, &mut rand::rng())?;
 /// assert!((third.value() - 1.0 / 3.0).abs() < 0.003);

@@ -15,8 +15,8 @@ use crate::{Error, Output};
 /// pass it on, and so keep that one's method and speed.
 ///
 /// ```
-/// use mcquad::{Estimator, Integral, Kernel};
-/// use rand::Rng;
+/// use mcquad::{Estimator, Integral, Kernel, rand};
+/// use mcquad::rand::Rng;
 ///
 /// struct Square(Integral<fn(f64) -> f64>);
 ///

@@ -10,6 +10,8 @@
 //! # Ok::<(), mcquad::Error>(())
 //! ```
 //!
+//! The [`manual`] explains the methods from the start, and has [recipes](manual::recipes).
+//!
 //! | To | Use |
 //! |---|---|
 //! | integrate in one dimension, or many | [`integrate`], [`integrate_nd`] |
@@ -17,13 +19,14 @@
 //! | vectorise `exp`, `ln`, `sin` and `cos` in an integrand | [`math`] |
 //! | read a result | [`Estimate`], [`Caveat`] |
 //! | name a method, reuse a map, get several outputs or a logarithm | [`Integral`] |
+//! | evaluate many points at once, or an integrand that may fail | [`Integral::batched`] |
+//! | split an integral into bins | [`Integral::histogram`] |
 //! | use a textbook method, or your own | [`SampleMean`], [`HitOrMiss`], [`Estimator`] |
+//! | get evenly spread points for a loop of your own | [`Sobol`] |
 //! | stop at a tolerance, use threads, watch, save or shard a run | [`Run`], [`Job`] |
-//! | get quasi-random points for your own loop | [`Sobol`] |
 //!
-//! The `rayon` feature adds threads, and `serde` lets a [`Checkpoint`], an [`Estimate`] or a
-//! [`VegasMap`] be stored. Generators and distributions are those of the [`rand`] and
-//! [`rand_distr`] that it re-exports.
+//! The `rayon` feature adds threads, and `serde` lets results, maps and checkpoints be stored.
+//! Generators and distributions are those of the [`rand`] and [`rand_distr`] that it re-exports.
 
 #![forbid(unsafe_code)]
 

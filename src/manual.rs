@@ -7,7 +7,7 @@
 //! | File | Holds | Found in |
 //! |---|---|---|
 //! | `docs/benchmarks.md` | Every measured figure, and the cases in which mcquad loses | the package |
-//! | `examples/` | Whole programs, such as `asian_option.rs`, `bayes.rs` and `long_run.rs` | the package |
+//! | `examples/` | Whole programs, such as `pi.rs`, `asian_option.rs`, `bayes.rs` and `long_run.rs` | the package |
 //! | `src/run/format/v2/layout.rs` | Every field of a checkpoint | the package |
 //! | `examples/mpi/` | A run that is spread over MPI processes | the repository only |
 //! | `tests/fixtures/v2/` | Sample checkpoints | the repository only |
@@ -22,6 +22,7 @@ macro_rules! links {
 [recipes]: crate::manual::recipes
 [derivative]: crate::manual::recipes#a-derivative
 [evidence]: crate::manual::recipes#a-log-evidence
+[quantile]: crate::manual::recipes#a-quantile
 [quantiles]: crate::manual::recipes#inputs-that-are-not-normal
 [long runs]: crate::manual::long_runs
 [tolerance]: crate::manual::long_runs#tolerance-and-threads
@@ -33,6 +34,7 @@ macro_rules! links {
 [long_run]: crate::manual#other-files
 [losses]: crate::manual#other-files
 [mpi]: crate::manual#other-files
+[pi]: crate::manual#other-files
 
 [`Caveat`]: crate::Caveat
 [`Checkpoint`]: crate::Checkpoint
@@ -41,6 +43,8 @@ macro_rules! links {
 [`HitOrMiss`]: crate::HitOrMiss
 [`ImportanceSampling`]: crate::ImportanceSampling
 [`Integral`]: crate::Integral
+[`Integral::batched`]: crate::Integral::batched
+[`Integral::histogram`]: crate::Integral::histogram
 [`Integral::ln`]: crate::Integral::ln
 [`Integral::several`]: crate::Integral::several
 [`integrate`]: crate::integrate
@@ -49,8 +53,10 @@ macro_rules! links {
 [`mcquad::math`]: crate::math
 [`Method`]: crate::Method
 [`Normals`]: crate::Normals
+[`Points`]: crate::Points
 [`Run`]: crate::Run
 [`SampleMean`]: crate::SampleMean
+[`Sobol`]: crate::Sobol
 [`VegasMap`]: crate::VegasMap
 
 "
@@ -71,7 +77,7 @@ pub mod recipes {}
 
 // The page is always shown, but its programs need both features to run.
 #[cfg(any(not(doctest), all(feature = "rayon", feature = "serde")))]
-#[doc = "Tolerances, threads, checkpoints and shards."]
+#[doc = "Tolerances, threads, checkpoints, shards and stored results."]
 #[doc = ""]
 #[doc = links!()]
 #[doc = include_str!("../docs/long-runs.md")]

@@ -6,7 +6,7 @@ use crate::points::Sequence;
 /// [`Estimate::method`](crate::Estimate::method) tells which was used. All are unbiased.
 ///
 /// ```
-/// use mcquad::{Estimator, Integral, Method};
+/// use mcquad::{Estimator, Integral, Method, rand};
 ///
 /// let integral = Integral::over(|[x, y]| x * y, [(0.0, 1.0); 2])?.method(Method::Sobol);
 /// assert_eq!(integral.estimate(10_000, &mut rand::rng())?.method(), Method::Sobol);
@@ -28,7 +28,7 @@ pub enum Method {
     /// axes and small regions.
     Vegas,
     /// Cells that adapt to the integrand, with a polynomial in each as a control variate. It is for
-    /// one dimension only, and is the default there.
+    /// one dimension only, and is the default there except for a logarithm.
     ///
     /// With p for the polynomials, ∫f = ∫p + ∫(f − p). The first term is exact, and the second is
     /// sampled on fresh stratified points. The rim that lies beyond the outermost cells is

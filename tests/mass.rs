@@ -192,3 +192,29 @@ fn budgets_are_kept_and_counted_however_a_hunt_ends() {
         }
     }
 }
+
+#[test]
+fn a_pole_inside_a_box_is_no_error_but_a_slab_of_voids_is() {
+    let within = |at: f64| 2.0 * (at.sqrt() + (1.0 - at).sqrt());
+    let poles: [(fn([f64; 2]) -> f64, f64); 4] = [
+        (|[x, y]| 2.0 * y / (x - 0.3).abs().sqrt(), within(0.3)),
+        (|[x, y]| 2.0 * y * (x - 0.5) / (x - 0.5).abs().powf(1.5) + 1.0, 1.0),
+        (|[x, y]| 1.0 / ((x - 0.3) * (y - 0.6)).abs().sqrt(), within(0.3) * within(0.6)),
+        (|[x, y]| 1.0 / (x - y).abs().sqrt(), 8.0 / 3.0),
+    ];
+    for (f, exact) in poles {
+        let integral = Integral::over(f, [(0.0, 1.0); 2]).unwrap();
+        let misses = (0..40).filter(|&seed| {
+            let estimate = Run::new(200_000).seed(seed).estimate(&integral).unwrap();
+            estimate.caveat().is_none()
+                && !estimate.confidence_interval(0.95).unwrap().contains(&exact)
+        });
+        assert!(misses.count() as u32 <= mcquad_problems::most_expected(0.08, 40));
+    }
+    let slab =
+        Integral::over(|[x, y]| y / ((x - 0.3).abs() - 1e-3).sqrt(), [(0.0, 1.0); 2]).unwrap();
+    for seed in 0..20 {
+        let outcome = Run::new(50_000).seed(seed).estimate(&slab.clone().method(Method::Peaks));
+        assert!(matches!(outcome, Err(Error::NotFinite { .. })), "{outcome:?}");
+    }
+}

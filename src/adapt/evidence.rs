@@ -53,6 +53,9 @@ struct Candidate {
 impl Evidence {
     /// Remembers the extremes of a stage of the set-up.
     pub(crate) fn see_samples(&mut self, Samples { stage, points, axes, scores }: Samples) {
+        if !stage.is_traceable() {
+            return;
+        }
         let mut candidates = Vec::new();
         for (output, row) in scores.iter().enumerate() {
             let Ok(moments) = Moments::of(row) else { continue };
@@ -74,6 +77,9 @@ impl Evidence {
         axes: usize,
         sums: &Sums,
     ) {
+        if !stage.is_traceable() {
+            return;
+        }
         let mut candidates = Vec::new();
         for (output, moments) in sums.outputs.iter().enumerate() {
             candidates.extend(extremes(output, moments, sums.count, |tail, _| {
@@ -92,9 +98,7 @@ impl Evidence {
         mut all: Vec<Candidate>,
     ) {
         all.sort_by(|a, b| b.rank.total_cmp(&a.rank));
-        for Candidate { output, sample, score, deviation, .. } in
-            all.into_iter().take(if stage.is_traceable() { PER_STAGE } else { 0 })
-        {
+        for Candidate { output, sample, score, deviation, .. } in all.into_iter().take(PER_STAGE) {
             let (place, density) = stage.trace(points, axes, sample);
             let centred = score * density;
             let (value, slack) = (centred + stage.control_variates[output], SLACK * centred.abs());

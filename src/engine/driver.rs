@@ -106,6 +106,9 @@ impl<'p> Driver<'p> {
     ) -> Self {
         let Results { evaluations, repeated, remaining, stopped_early, segments, bounds } = results;
         let stopped_early = stopped_early && remaining == 0;
+        // A logarithm's unit comes from its set-up, for which so few evaluations have no room.
+        let remaining =
+            if problem.is_ln && remaining < LEAST_FOR_REPLICATES { 0 } else { remaining };
         let (key, end) = (derive_key(!settings.seed, settings.shard.0), evaluations + remaining);
         let mut schedule =
             Schedule::new(problem, outputs, key, evaluations, end, horizon(&settings));

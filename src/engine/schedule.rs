@@ -210,8 +210,8 @@ impl Schedule {
     fn after_search(&mut self, problem: &Problem, budget: u64) -> Phase {
         let (search, axes) = (self.search(problem), adapted_axes(problem.axes.len()));
         let longest = self.held((self.horizon / LONG_SEARCH_PARTS).min(LONGEST_SEARCH));
-        let rounds = if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS };
-        let to_come = search.len + rounds as u64 * self.round_len(problem).unwrap_or(0);
+        let to_come =
+            search.len + first_rounds(problem) as u64 * self.round_len(problem).unwrap_or(0);
         if search.len < longest
             && self.has_room(to_come)
             && self.training.is_search_thin(axes)
@@ -234,10 +234,9 @@ impl Schedule {
 
     pub(super) fn start_training(&mut self, problem: &Problem, budget: u64) -> Phase {
         let (search, axes) = (self.search(problem), adapted_axes(problem.axes.len()));
-        let rounds = if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS };
         let points = &*point_set(problem, &search, None).0;
         if self.training.learn_from_search(&search, points, axes) && !self.is_tame(problem) {
-            return Phase::Train(rounds);
+            return Phase::Train(first_rounds(problem));
         }
         self.after_grid(problem, budget)
     }
@@ -330,6 +329,10 @@ impl Schedule {
             self.spent += std::mem::replace(measurement, next).len();
         }
     }
+}
+
+fn first_rounds(problem: &Problem) -> usize {
+    if problem.method.is_some() { 2 * ROUNDS } else { ROUNDS }
 }
 
 fn probed(scores: &[f64]) -> (f64, bool) {

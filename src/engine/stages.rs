@@ -36,9 +36,6 @@ const WARP_IN_ALL: f64 = 0.25;
 /// unless that moves points by less than this many cells, on up to this share of an axis.
 const LEAST_WARP: (f64, f64) = (1.5, 0.006);
 
-/// With this many turns for each part of a mixture, they get near enough to their shares.
-const TURNS_FOR_A_PART: usize = 4;
-
 /// So many groups of independent points give their error to an eighth, and fill a usual block.
 const GROUPS: usize = 32;
 
@@ -131,7 +128,7 @@ impl Schedule {
                 let mixture = if method == Method::Vegas { self.mixture(problem) } else { None };
                 let cycle = mixture.map_or(0, |mixture| mixture.cycle().len());
                 let peaks = self.findings.as_ref().filter(|_| method == Method::Peaks);
-                let cycle = peaks.map_or(cycle, |own| 2 * own.mixture.parts().next_power_of_two());
+                let cycle = peaks.map_or(cycle, |own| own.mixture.turns() / 2);
                 let points = self.pilot_points().max((LANES * cycle) as u64);
                 let stage = single(method, PILOT_REPLICATES as u64 * points);
                 self.replicated(problem, stage, 0..PILOT_REPLICATES, points)
@@ -191,8 +188,7 @@ impl Schedule {
         match (stage.method, &self.findings) {
             (Method::Vegas, _) => return self.mixed(problem, stage),
             (Method::Peaks, Some(findings)) => {
-                let turns = (TURNS_FOR_A_PART * findings.mixture.parts().next_power_of_two())
-                    .min(points as usize / LANES);
+                let turns = findings.mixture.turns().min(points as usize / LANES);
                 let sampler = Sampler::new(&problem.axes, findings.mixture.clone(), turns);
                 stage.layout.cycle = sampler.cycle.clone();
                 stage.learned = Some(Learned::Peaks(Arc::new(sampler)));

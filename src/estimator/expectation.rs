@@ -14,7 +14,7 @@ use crate::{Error, Estimator, Kernel, Output};
 ///
 /// ```
 /// use mcquad::{Expectation, Run};
-/// use rand_distr::Binomial;
+/// use mcquad::rand_distr::Binomial;
 ///
 /// let heads = Expectation::new(|heads| heads as f64, Binomial::new(10, 0.5).unwrap());
 /// let estimate = Run::new(1_000_000).abs_tol(0.01).estimate(&heads)?;
@@ -57,8 +57,8 @@ impl<F, D: fmt::Debug, T> fmt::Debug for Expectation<F, D, T> {
 /// distribution's own, normalised, and not zero anywhere that `f` is not.
 ///
 /// ```
-/// use mcquad::{Estimator, ImportanceSampling};
-/// use rand_distr::Exp1;
+/// use mcquad::{Estimator, ImportanceSampling, rand};
+/// use mcquad::rand_distr::Exp1;
 ///
 /// // ∫₀^∞ e⁻ˣ cos x dx = ½
 /// let f = |x: f64| (-x).exp() * x.cos();

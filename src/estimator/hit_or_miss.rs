@@ -20,7 +20,7 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Value};
 /// them is added exactly. Intervals are binomial, so no hits is not taken for certainty.
 ///
 /// ```
-/// use mcquad::{Estimator, HitOrMiss};
+/// use mcquad::{Estimator, HitOrMiss, rand};
 ///
 /// let darts = HitOrMiss::new(|x| x, -1.0, 2.0, -1.0, 2.0)?;
 /// assert!((darts.estimate(1_000_000, &mut rand::rng())?.value() - 1.5).abs() < 0.05);
@@ -50,7 +50,7 @@ impl<F, D: Domain> HitOrMiss<F, D> {
     /// As [`new`](HitOrMiss::new), over a box of any dimension.
     ///
     /// ```
-    /// use mcquad::{Estimator, HitOrMiss};
+    /// use mcquad::{Estimator, HitOrMiss, rand};
     ///
     /// let darts = HitOrMiss::over(|[x, y]| x * y, [(0.0, 1.0); 2], 0.0, 1.0)?;
     /// assert!((darts.estimate(100_000, &mut rand::rng())?.value() - 0.25).abs() < 0.01);
@@ -66,7 +66,7 @@ impl<F, D: Domain> HitOrMiss<F, D> {
     /// For the volume of the part of a finite box where `inside` holds.
     ///
     /// ```
-    /// use mcquad::{Estimator, HitOrMiss};
+    /// use mcquad::{Estimator, HitOrMiss, rand};
     ///
     /// let triangle = HitOrMiss::region(|[x, y]| x + y < 1.0, [(0.0, 1.0); 2])?;
     /// assert!((triangle.estimate(100_000, &mut rand::rng())?.value() - 0.5).abs() < 0.01);

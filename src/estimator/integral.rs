@@ -8,9 +8,9 @@ use super::integrand::Integrand;
 use crate::engine::{Driver, LEAST_TRAINING};
 use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Output, Value, VegasMap};
 
-/// An integral, by the best [`Method`] for it. Every method is unbiased.
+/// An integral, by the best [`Method`] for it. Every method is unbiased for the integral.
 ///
-/// One dimension uses [`Method::Adaptive`]. In more, a sixth to a half of the budget (less
+/// One dimension uses [`Method::Adaptive`], unless it takes a logarithm. In more, a sixth to a half of the budget (less
 /// of a large one) finds where the mass is and tries each method, and the winner measures on fresh
 /// points. A fresh run spends from 0.9 n to n evaluations. Under 100, the points are independent.
 ///
@@ -39,7 +39,7 @@ impl<F: Fn(f32) -> f32> Integral<F, (f32, f32)> {
     /// As [`new`](Integral::new), for an `f32` integrand. Sums are still kept in `f64`.
     ///
     /// ```
-    /// use mcquad::{Estimator, Integral};
+    /// use mcquad::{Estimator, Integral, rand};
     ///
     /// let estimate = Integral::new_f32(|x| x.sqrt(), 0.0, 1.0)?.estimate(10_000, &mut rand::rng())?;
     /// assert!((estimate.value() - 2.0 / 3.0).abs() < 1e-5);
@@ -83,7 +83,7 @@ impl<F, D: Domain> Integral<F, D> {
     /// 100 evaluations.
     ///
     /// ```
-    /// use mcquad::{Estimator, Integral};
+    /// use mcquad::{Estimator, Integral, rand};
     ///
     /// let ln_f = |[x, y]: [f64; 2]| -9000.0 - ((x - 500.0).powi(2) + (y - x).powi(2)) / 2.0;
     /// let plane = [(f64::NEG_INFINITY, f64::INFINITY); 2];
@@ -128,7 +128,7 @@ impl<F, D: Domain> Integral<F, D> {
     /// The map must have as many dimensions as this integral.
     ///
     /// ```
-    /// use mcquad::{Estimator, Integral};
+    /// use mcquad::{Estimator, Integral, rand};
     ///
     /// let peak = |width: f64| {
     ///     let f = move |[x, y]: [f64; 2]| (-(x * x + y * y) / width).exp() / width;

@@ -32,8 +32,8 @@ use crate::{Error, Kernel};
 /// checkpoints through [`Run`](crate::Run). For several outputs, implement `Estimator<[f64; K]>`.
 ///
 /// ```
-/// use mcquad::Estimator;
-/// use rand::{Rng, RngExt};
+/// use mcquad::{Estimator, rand};
+/// use mcquad::rand::{Rng, RngExt};
 ///
 /// /// The distance between two random points of a unit segment.
 /// struct Distance;
@@ -75,7 +75,7 @@ pub trait Estimator<Y: Output = f64> {
     /// Those of `estimate`, and a generator that keeps returning the same number.
     ///
     /// ```
-    /// use mcquad::{Estimator, instances};
+    /// use mcquad::{Estimator, instances, rand};
     ///
     /// let pi = instances::pi().estimate_direct(100_000, &mut rand::rng())?;
     /// assert!((pi.value() - 3.14).abs() < 0.05);

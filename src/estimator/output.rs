@@ -34,8 +34,8 @@ pub(crate) mod sealed {
 /// batched integrand, and a value with its observable gives a [`Histogram`].
 ///
 /// ```
-/// use mcquad::{Estimator, Expectation};
-/// use rand_distr::Exp1;
+/// use mcquad::{Estimator, Expectation, rand};
+/// use mcquad::rand_distr::Exp1;
 ///
 /// let moments = Expectation::new(|x: f64| [x, x * x], Exp1).estimate(100_000, &mut rand::rng())?;
 /// assert!((moments[1].value() - 2.0).abs() < 0.2);

@@ -17,7 +17,7 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Value};
 /// mapped onto a finite one. [`Integral`](crate::Integral) is more accurate for the same cost.
 ///
 /// ```
-/// use mcquad::{Estimator, SampleMean};
+/// use mcquad::{Estimator, SampleMean, rand};
 ///
 /// let estimate = SampleMean::new(|x| x * x, 0.0, 3.0)?.estimate(100_000, &mut rand::rng())?;
 /// assert!((estimate.value() - 9.0).abs() < 0.2);
@@ -41,7 +41,7 @@ impl<F: Fn(f32) -> f32> SampleMean<F, (f32, f32)> {
     /// As [`new`](SampleMean::new), for an `f32` integrand. Sums are still kept in `f64`.
     ///
     /// ```
-    /// use mcquad::{Estimator, SampleMean};
+    /// use mcquad::{Estimator, SampleMean, rand};
     ///
     /// let estimate = SampleMean::new_f32(|x| x, 0.0, 1.0)?.estimate(100_000, &mut rand::rng())?;
     /// assert!((estimate.value() - 0.5).abs() < 0.01);
@@ -56,7 +56,7 @@ impl<F, D: Domain> SampleMean<F, D> {
     /// As [`new`](SampleMean::new), over any [`Domain`].
     ///
     /// ```
-    /// use mcquad::{Estimator, SampleMean};
+    /// use mcquad::{Estimator, SampleMean, rand};
     ///
     /// let square = SampleMean::over(|[x, y]| x + y, [(0.0, 1.0); 2])?;
     /// assert!((square.estimate(100_000, &mut rand::rng())?.value() - 1.0).abs() < 0.01);

@@ -74,7 +74,7 @@ pub enum Status {
     Complete,
     /// It met its tolerance.
     Converged,
-    /// It spent its budget without meeting its tolerance.
+    /// It spent its budget without meeting its tolerance, or that was below its rounding error.
     NotConverged,
     /// It is still going, was stopped, or is only one shard.
     Unfinished,
@@ -134,7 +134,7 @@ impl Estimate {
     /// `level` must lie strictly between 0 and 1.
     ///
     /// ```
-    /// let estimate = mcquad::estimate_pi(10_000, &mut rand::rng())?;
+    /// let estimate = mcquad::estimate_pi(10_000, &mut mcquad::rand::rng())?;
     /// let interval = estimate.confidence_interval(0.95)?;
     /// assert!(interval.contains(&estimate.value()));
     /// assert!(estimate.confidence_interval(95.0).is_err());

@@ -9,7 +9,7 @@ use crate::Error;
 /// so `let [a, b] = *estimates` takes it apart.
 ///
 /// ```
-/// use mcquad::{Estimator, Integral};
+/// use mcquad::{Estimator, Integral, rand};
 ///
 /// // The centre of mass of a rod whose density is x.
 /// let rod = Integral::several(|x| [x * x, x], (0.0, 1.0))?.estimate(10_000, &mut rand::rng())?;

@@ -8,7 +8,7 @@ use crate::problem::Problem;
 /// All that a run needs to go on where it left off, from [`Job::checkpoint`](crate::Job::checkpoint).
 ///
 /// With the `serde` feature it can be stored as JSON, TOML or BSON, and opens in every later
-/// release. `docs/long-runs.md` describes the fields.
+/// release. The [manual](crate::manual::long_runs#the-checkpoint-format) describes the fields.
 ///
 /// ```
 /// use mcquad::{Run, instances};

@@ -28,7 +28,7 @@ const SELF_RELIANT: f64 = 2.0;
 /// gives the same bits as before.
 ///
 /// ```
-/// use mcquad::Integral;
+/// use mcquad::{Integral, rand};
 ///
 /// let peak = Integral::over(|[x, y]| (-50.0 * (x * x + y * y)).exp(), [(-1.0, 1.0); 2])?;
 /// let map = peak.train(10_000, &mut rand::rng())?;

@@ -19,6 +19,8 @@ const LARGEST_LN_WEIGHT: f64 = 700.0;
 const LONG_STRETCH: f64 = 1.5;
 /// A sliver at a bound is this thin, beside a peak's distance from it: a millionth.
 const SLIVER: f64 = 13.8;
+/// A climb ends this near to a pole, relative to its place. A wider void is met farther off too.
+const AT_A_POLE: f64 = 1e-10;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Peaks {
@@ -66,12 +68,41 @@ impl Peaks {
         // A formula that loses its digits near a bound has faint false peaks there.
         let heaviest = self.bulks.iter().map(|bulk| bulk.ln_mass).fold(f64::MIN, f64::max);
         self.bulks.iter().all(|bulk| bulk.ln_mass < heaviest - SLIVER || bulk.leaves_out(sides, y))
+            || self.is_on_a_pole(sides, y)
+    }
+
+    /// A peak that is fitted to a pole can be narrow enough to draw the very float that it lies on.
+    /// That is level with its centre on some axis, or is where a diagonal pole meets a corner.
+    fn is_on_a_pole(&self, sides: &[Axis], y: &[f64]) -> bool {
+        let is_level = |((side, y), centre): ((&Axis, &f64), &f64)| {
+            (y - centre).abs() <= AT_A_POLE * (centre.abs() + f64::from(side.is_linear()))
+        };
+        let mut closed = Cloud::of_points(y.len(), &[y]);
+        closed.close(sides);
+        let mut frames = self
+            .peaks
+            .iter()
+            .map(|peak| &peak.frame)
+            .chain(self.bulks.iter().map(|bulk| &bulk.frame));
+        frames.any(|frame| sides.iter().zip(y).zip(&frame.centre).any(is_level))
+            || sides.iter().all(Axis::is_linear) && clamped_axes(sides, &closed, 0) > 1
+    }
+
+    /// The turns in which its parts get near enough to their shares.
+    pub(crate) fn turns(&self) -> usize {
+        4 * self.parts().next_power_of_two()
     }
 
     /// How many parts want a turn.
     pub(crate) fn parts(&self) -> usize {
         1 + self.peaks.iter().flat_map(|peak| peak.shares).filter(|&share| share > 0.0).count()
     }
+}
+
+/// On how many axes a point of a closed cloud lies on the outermost float.
+fn clamped_axes(sides: &[Axis], closed: &Cloud, point: usize) -> usize {
+    let limits = sides.iter().map(Axis::open_limits).enumerate();
+    limits.filter(|&(axis, (low, high))| [low, high].contains(&closed.at(point, axis))).count()
 }
 
 /// A mixture with whole numbers of turns. Part 2k + l is law l of peak k, and the last is plain.
@@ -216,8 +247,7 @@ impl Transform for Mixed {
             });
         }
         for place in batch.used.clone().filter(|_| was_clamped) {
-            let mut limits = sampler.sides.iter().map(Axis::open_limits).enumerate();
-            if limits.any(|(axis, (low, high))| [low, high].contains(&closed.at(place, axis))) {
+            if clamped_axes(&sampler.sides, &closed, place) > 0 {
                 batch.outermost.push(batch.start + place as u64);
             }
         }

@@ -118,3 +118,11 @@ fn a_list_of_the_fields_opens_too() {
         assert_eq!(list, map);
     }
 }
+
+#[test]
+fn version_1_opens_from_a_format_that_does_not_describe_itself() {
+    for name in ["v1/sobol.json", "v1-darts.json", "v1-training.json"] {
+        let saved: Checkpoint = serde_json::from_str(&read(name)).unwrap();
+        assert_eq!(postcard::from_bytes(&postcard::to_allocvec(&saved).unwrap()), Ok(saved));
+    }
+}

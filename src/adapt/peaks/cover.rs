@@ -90,7 +90,7 @@ impl Hunt<'_, '_> {
 
     /// Drops the points that the mixture explains, and takes out the one that it explains worst.
     fn worst(&self, open: &mut Vec<Sounded>, ln_mass: f64) -> Option<Sounded> {
-        let (sides, turns) = (self.terrain.sides, 4 * self.mixture.parts().next_power_of_two());
+        let (sides, turns) = (self.terrain.sides, self.mixture.turns());
         let cloud =
             Cloud::of_points(sides.len(), &Vec::from_iter(open.iter().map(|(point, _)| point)));
         let sampler = Sampler::new(sides, Arc::new(self.mixture.clone()), turns);

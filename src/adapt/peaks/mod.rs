@@ -190,7 +190,7 @@ impl Hunt<'_, '_> {
                 break;
             }
             let Some(round) = Round::new(self.terrain, &self.mixture, len)? else { break };
-            let refitted = round.improve(&mut self.mixture, LEAST_PLAIN[2]);
+            let refitted = round.improve(&mut self.mixture);
             let is_settled = refitted < SETTLED;
             let has_grown = self.cover(&round)?;
             last = Some(round);

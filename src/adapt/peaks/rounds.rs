@@ -12,6 +12,8 @@ use crate::transform::{Cloud, LAWS, Peak, Peaks, Sampler};
 
 /// The shares of a peak's points that its product may get. The rest are round, with heavier tails.
 const PRODUCT_SHARES: [f64; 3] = [0.0, 0.5, 0.9];
+/// The rounds are for the fits, so they need few plain points.
+const PLAIN_IN_A_ROUND: f64 = 0.06;
 /// A second law costs time, and must lower the mean square by this factor.
 const WORTH_A_LAW: f64 = 0.97;
 /// A fit whose weights have a mean square below this is left alone.
@@ -47,7 +49,7 @@ impl Round {
         mixture: &Peaks,
         len: usize,
     ) -> Result<Option<Self>, Halt> {
-        let turns = (4 * mixture.parts().next_power_of_two()).min(len / LANES);
+        let turns = mixture.turns().min(len / LANES);
         let sampler = Sampler::new(terrain.sides, Arc::new(mixture.clone()), turns);
         let runs = sampler.cycle.iter().map(|&part| (part, len / LANES / turns));
         let cloud = sampler.draw(&terrain.cube(terrain.axes() + 1, len), runs);
@@ -128,7 +130,7 @@ impl Round {
 
     /// Gives each peak its share, and a new fit if that is better. It returns the share of the
     /// integral that belongs to peaks which got one.
-    pub(super) fn improve(&self, mixture: &mut Peaks, least_plain: f64) -> f64 {
+    pub(super) fn improve(&self, mixture: &mut Peaks) -> f64 {
         let (mut refitted, mut masses) = (0.0, 0.0);
         for (peak, turns) in mixture.peaks.iter_mut().zip(self.sampler.shares.chunks(2)) {
             if turns == [0.0; 2] {
@@ -152,7 +154,7 @@ impl Round {
             peak.shares = [1.0 - best.1, best.1].map(|share| share * mass);
             masses += mass;
         }
-        mixture.plain_share = (1.0 - masses).max(least_plain) / (1.0 - least_plain);
+        mixture.plain_share = (1.0 - masses).max(PLAIN_IN_A_ROUND) / (1.0 - PLAIN_IN_A_ROUND);
         refitted
     }
 

@@ -25,7 +25,9 @@ impl Serialize for Checkpoint {
 
 impl<'de> Deserialize<'de> for Checkpoint {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(AnyVersion).map(Self)
+        // Formats such as bincode need to know how many fields there may be. Version 1 has the most.
+        let fields = &["version", "label", "fingerprint", "outputs", "settings", "state"];
+        deserializer.deserialize_struct("Checkpoint", fields, AnyVersion).map(Self)
     }
 }
 
@@ -64,14 +66,14 @@ impl<'de> Visitor<'de> for AnyVersion {
         }
     }
 
-    /// MessagePack can write a struct as the list of its fields.
+    /// MessagePack and bincode can write a struct as the list of its fields.
     fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Contents, A::Error> {
-        let version = fields.next_element()?.ok_or_else(|| Error::missing_field("version"))?;
+        let version: u32 = fields.next_element()?.ok_or_else(|| Error::missing_field("version"))?;
         let rest = SeqAccessDeserializer::new(fields);
         match version {
-            1.0 => Version1::deserialize(rest).map(first),
-            2.0 => Version2::deserialize(rest).and_then(second),
-            other => Err(unknown(other)),
+            1 => Version1::deserialize(rest).map(first),
+            2 => Version2::deserialize(rest).and_then(second),
+            other => Err(unknown(other.into())),
         }
     }
 }

@@ -220,6 +220,75 @@ fn other_ways_in() {
     row("huge integrate x^2", &[1_000_000_000], square(), |n| integrate(|x| x * x, 0.0, 1.0, n));
 }
 
+/// These rows compare with `Integral` on the same integrand, one point at a time and with no bins.
+fn lists<const D: usize>(name: &str, f: impl Fn([f64; D]) -> f64 + Copy) {
+    let (bounds, run) = ([(0.0, 1.0); D], |n| Run::new(n).seed(1));
+    let (sizes, plain) =
+        (&[1_000, 10_000, 100_000, 1_000_000], |n| run(n).estimate(&Integral::over(f, bounds)?));
+    let even = Vec::from_iter((0..=300).map(|edge| f64::from(edge) / 300.0));
+    let uneven = Vec::from_iter(even.iter().map(|edge| (9.0 * (edge - 1.0)).exp()));
+    for (spacing, edges) in [("even", even), ("log", uneven)] {
+        row(&format!("histogram {spacing} {name}"), sizes, plain, |n| {
+            run(n).estimate(&Integral::histogram(|x: [f64; D]| (f(x), x[0]), bounds, &edges)?)
+        });
+    }
+    row(&format!("batched {name}"), sizes, plain, |n| {
+        let batch = |points: &Points, values: &mut [f64]| {
+            let axes: [&[f64]; D] = std::array::from_fn(|axis| &points.axis(axis)[..values.len()]);
+            values
+                .iter_mut()
+                .enumerate()
+                .for_each(|(i, value)| *value = f(axes.map(|axis| axis[i])));
+            Ok::<_, Error>(())
+        };
+        run(n).estimate(&Integral::batched(batch, bounds, 1)?)
+    });
+}
+
+/// The times are for all the outputs of one point.
+fn many_outputs(outputs: usize) {
+    let slopes = Vec::from_iter((0..outputs).map(|k| k as f64));
+    let by_hand = |n: u64| {
+        let (mut rng, mut sums) = (small(), vec![[0.0; 2]; outputs]);
+        for [x, y] in (0..n).map(|_| rng.random::<[f64; 2]>()) {
+            for ([sum, squares], value) in sums.iter_mut().zip(slopes.iter().map(|k| x + k * x * y))
+            {
+                (*sum, *squares) = (*sum + value, *squares + value * value);
+            }
+        }
+        sums
+    };
+    row(&format!("batched {outputs} outputs"), &[1_000, 10_000], by_hand, |n| {
+        let batch = |points: &Points, values: &mut [f64]| {
+            for ((row, x), y) in values.chunks_mut(outputs).zip(points.axis(0)).zip(points.axis(1))
+            {
+                row.iter_mut().zip(&slopes).for_each(|(value, k)| *value = x + k * x * y);
+            }
+            Ok::<_, Error>(())
+        };
+        Run::new(n).seed(1).estimate(&Integral::batched(batch, [(0.0, 1.0); 2], outputs)?)
+    });
+}
+
+fn peaked_ways_in() {
+    let (ln_peak, bounds, mut rng) = (|x: [f64; 4]| -50.0 * squares(&x), [(-1.0, 1.0); 4], small());
+    let by_hand =
+        || hand(move |rng| ln_peak(rng.random::<[f64; 4]>().map(|x| 2.0 * x - 1.0)).exp());
+    let peak = || Integral::over(|x| ln_peak(x).exp(), bounds);
+    row("ln", SIZES, by_hand(), |n| Integral::ln(ln_peak, bounds)?.estimate(n, &mut rng));
+    row("train", &SIZES[1..3], by_hand(), |n| peak()?.train(n, &mut rng));
+    let mapped = peak().and_then(|own| own.with_map(peak()?.train(10_000, &mut rng)?)).unwrap();
+    row("with_map", SIZES, by_hand(), |n| mapped.estimate(n, &mut rng));
+    let (f, density) = (|x: f64| 1.0 / (1.0 + x).powi(4), |x: &f64| (-x).exp());
+    let weighted = hand(|rng| {
+        let x = Exp1.sample(rng);
+        f(x) / density(&x)
+    });
+    row("importance sampling", SIZES, weighted, |n| {
+        ImportanceSampling::new(f, Exp1, density).estimate(n, &mut rng)
+    });
+}
+
 /// These rows compare with a plain serial run, and not with a hand-written loop.
 fn long_runs(name: &str, estimator: &(impl Estimator + Sync), large: u64) {
     let (sizes, plain) =
@@ -229,6 +298,14 @@ fn long_runs(name: &str, estimator: &(impl Estimator + Sync), large: u64) {
     });
     row(&format!("run tolerance {name}"), sizes, plain, |n| {
         Run::new(n).seed(1).rel_tol(1e-13).estimate(estimator)
+    });
+    row(&format!("run shards {name}"), sizes, plain, |n| {
+        let run = Run::new(n).seed(1);
+        let shard = |index| {
+            let mut job = run.shard(estimator, index, 2)?;
+            job.run().map(|_| job.checkpoint())
+        };
+        run.merge(estimator, [shard(0)?, shard(1)?])
     });
     row(&format!("run progress {name}"), sizes, plain, |n| {
         Run::new(n).seed(1).start(estimator)?.run_with(|progress| {
@@ -261,6 +338,12 @@ fn main() {
     arrays::<8>();
     [3, 40, 1_000].into_iter().for_each(slices);
     other_ways_in();
+    peaked_ways_in();
+    lists("x^2", |[x]| x * x);
+    lists("exp(-x^2)", |[x]| (-x * x).exp());
+    lists("xyz", |[x, y, z]| x * y * z);
+    lists("peak", |x: [f64; 4]| (-100.0 * squares(&x.map(|x| x - 0.5))).exp());
+    [100, 1_000, 10_000].into_iter().for_each(many_outputs);
     long_runs("pi", &instances::pi(), 1_000_000_000);
     // The step keeps the run from meeting its tolerance.
     let costly = |x: f64| (0..50).fold(x, |x, _| x.cos()) + (3.1 * x).floor();
