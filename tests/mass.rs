@@ -196,7 +196,8 @@ fn budgets_are_kept_and_counted_however_a_hunt_ends() {
 #[test]
 fn a_pole_inside_a_box_is_no_error_but_a_slab_of_voids_is() {
     let within = |at: f64| 2.0 * (at.sqrt() + (1.0 - at).sqrt());
-    let poles: [(fn([f64; 2]) -> f64, f64); 4] = [
+    type Integrand = fn([f64; 2]) -> f64;
+    let poles: [(Integrand, f64); 4] = [
         (|[x, y]| 2.0 * y / (x - 0.3).abs().sqrt(), within(0.3)),
         (|[x, y]| 2.0 * y * (x - 0.5) / (x - 0.5).abs().powf(1.5) + 1.0, 1.0),
         (|[x, y]| 1.0 / ((x - 0.3) * (y - 0.6)).abs().sqrt(), within(0.3) * within(0.6)),

@@ -79,7 +79,7 @@ impl Accumulation {
         let for_the_ends = if blocks_each >= MANY_BLOCKS { executor.alone() } else { executor };
         // The odd samples at either end would cost a batched integrand two more calls.
         let few = if executor.threads() > 1 { FEW_BLOCKS } else { 1 };
-        if blocks_each >= few.max(FEW_BLOCKS * (pipeline.blocks_at_once() - 1)) {
+        if blocks_each >= few.max(2 * (pipeline.blocks_at_once() - 1)) {
             self.score_until(first_whole, pipeline, for_the_ends)?;
             self.tally_pending(pipeline)?;
             self.tally_blocks(end - end % block_len, pipeline, executor)?;
