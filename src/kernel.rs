@@ -99,7 +99,12 @@ impl<'a, Y: Output> Kernel<'a, Y> {
 
     /// For an estimator that draws its own numbers. Each sample has a generator of its own.
     pub(crate) fn of_draws(draw: impl Fn(&mut WyRand) -> Result<Y, Error> + 'a) -> Self {
-        const { assert!(Y::LEN > 0, "only `Integral` can give a `Vec` of outputs, or a histogram") };
+        const {
+            assert!(
+                Y::LEN > 0,
+                "return an f64 or an array, or else pass on an `Integral`'s `kernel()`"
+            )
+        };
         Self::new(&OWN_DRAWS, move |points, values| {
             let seeds = &points.row(0)[..values.len];
             try_fill(

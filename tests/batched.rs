@@ -198,6 +198,33 @@ fn outputs_that_each_have_a_jump_of_their_own_are_usable_on_a_line() {
 }
 
 #[test]
+fn rare_outputs_neither_taint_the_others_nor_hold_up_a_tolerance() {
+    // Calls on a martingale at eight dates, with strikes from 0 to far above its price of 100.
+    let calls = |points: &Points, values: &mut [f64]| {
+        for (i, row) in values.chunks_mut(80).enumerate() {
+            let mut price = 100.0;
+            for (date, row) in row.chunks_mut(10).enumerate() {
+                price *= (0.1 * points.axis(date)[i] - 0.005).exp();
+                row.iter_mut()
+                    .zip(0..)
+                    .for_each(|(call, k)| *call = (price - 22.0 * f64::from(k)).max(0.0));
+            }
+        }
+        Ok::<_, Error>(())
+    };
+    let grid = Integral::batched(calls, Normals(8), 80).unwrap();
+    for seed in 0..10 {
+        let prices = Run::new(50_000).seed(seed).estimate(&grid).unwrap();
+        mcquad_problems::assert_covers(&prices[70], 100.0);
+        // Independent points would give 0.13.
+        assert!(prices[70].std_error() < 0.13, "{}", prices[70]);
+        let run = Run::new(2_000_000).seed(seed).abs_tol(0.05);
+        let prices = run.estimate(&grid.clone().method(Method::Sobol)).unwrap();
+        assert!(prices.into_iter().all(|price| price.status() == Status::Converged));
+    }
+}
+
+#[test]
 fn it_can_be_sampled_trained_and_drawn_directly() {
     let integral = Integral::batched(each(|x, k| x[k]), [(0.0, 2.0), (0.0, 3.0)], 2).unwrap();
     let rng = &mut Pcg64::seed_from_u64(1);

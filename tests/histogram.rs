@@ -72,6 +72,21 @@ fn bins_are_usable_on_a_line() {
 }
 
 #[test]
+fn a_far_tail_on_a_line_is_not_known_by_its_lightest_samples() {
+    for (n, edge) in
+        [(1_000, 3.0), (1_500, 4.0), (1_500, 6.0), (2_000, 6.5), (5_000, 6.5), (10_000, 7.0)]
+    {
+        let tail = Integral::histogram(|z| (1.0, z[0]), Normals(1), &[0.0, edge]).unwrap();
+        let gross =
+            (0..400).map(seeded(n, tail)).map(|histogram| histogram.above()).filter(|above| {
+                above.caveat().is_none()
+                    && !above.confidence_interval(0.9999).unwrap().contains(&normal(-edge))
+            });
+        assert!(gross.count() as u32 <= most_expected(0.005, 400), "{n} {edge}");
+    }
+}
+
+#[test]
 fn bins_are_usable_by_every_method() {
     let f = |z: &[f64]| {
         let sum = z.iter().sum::<f64>() / 2.0;
@@ -212,8 +227,10 @@ fn a_checkpoint_knows_its_edges() {
     let (run, first) = (Run::new(1_000).seed(1), binned(&[0.0, 0.5, 1.0]));
     let saved = run.start(&first).unwrap().checkpoint();
     let plain = Integral::over(|[x, _]| x, [(0.0, 1.0); 2]).unwrap();
-    assert!(run.resume(&plain, saved.clone()).unwrap_err().to_string().contains("bins"));
-    assert!(run.resume(&binned(&[0.0, 0.6, 1.0]), saved).unwrap_err().to_string().contains("bins"));
+    assert!(run.resume(&plain, saved.clone()).unwrap_err().to_string().contains("edges"));
+    assert!(
+        run.resume(&binned(&[0.0, 0.6, 1.0]), saved).unwrap_err().to_string().contains("edges")
+    );
 }
 
 #[test]

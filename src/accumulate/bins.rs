@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Edges;
 use crate::simd::LANES;
 
 /// A block has far fewer samples than a fine histogram has sums. So scores stay loose until they are as
@@ -18,24 +17,25 @@ pub(crate) struct Bins {
     pub loose: Vec<Arc<Loose>>,
 }
 
-/// The scores of one block, and their bins.
+/// The scores of one block, which starts with the first replicate, and their bins.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Loose {
     pub scores: Vec<f64>,
     pub bins: Vec<u32>,
+    /// For each round or for none, as [`Transform::flanks`](crate::transform::Transform::flanks) gives.
+    pub flanks: Vec<[f64; LANES]>,
 }
 
 impl Bins {
-    /// Tallies a block, which starts with the first of at least one replicate.
-    pub(crate) fn of(
-        scores: &[f64],
-        observables: &[f64],
-        edges: &Edges,
-        replicates: usize,
-    ) -> Self {
-        let loose =
-            vec![Arc::new(Loose { scores: scores.to_vec(), bins: edges.locate(observables) })];
-        Self { bins: edges.bins(), replicates, sums: Vec::new(), largest: Vec::new(), loose }
+    /// There must be at least one replicate.
+    pub(crate) fn of(block: Loose, bins: usize, replicates: usize) -> Self {
+        Self {
+            bins,
+            replicates,
+            sums: Vec::new(),
+            largest: Vec::new(),
+            loose: vec![Arc::new(block)],
+        }
     }
 
     pub(super) fn absorb(&mut self, other: &Self) {
@@ -54,21 +54,31 @@ impl Bins {
         self.largest.resize(self.bins, 0.0);
         let largest = &mut self.largest[..];
         for block in self.loose.drain(..) {
-            let (mut rows, width) = (0, largest.len());
+            let mut replicate = 0;
             let mut add = |scores: &[f64], bins: &[u32]| {
-                let sums = &mut self.sums[rows..][..width];
+                let sums = &mut self.sums[replicate * largest.len()..][..largest.len()];
                 for (&score, &bin) in scores.iter().zip(bins) {
                     sums[bin as usize] += score;
                     if score.abs() > largest[bin as usize] {
                         largest[bin as usize] = score.abs();
                     }
                 }
-                rows = if rows + width < self.sums.len() { rows + width } else { 0 };
+                replicate = if replicate + 1 < self.replicates { replicate + 1 } else { 0 };
             };
             let (scores, bins) =
                 (block.scores.as_chunks::<LANES>(), block.bins.as_chunks::<LANES>());
             scores.0.iter().zip(bins.0).for_each(|(scores, bins)| add(scores, bins));
             add(scores.1, bins.1);
+            let rounds = scores.0.chunks(self.replicates).zip(bins.0.chunks(self.replicates));
+            for ((scores, bins), flanks) in rounds.zip(&block.flanks) {
+                // All turns of a round cover the same strata, so the first shows whether it meets an edge.
+                if *flanks != [0.0; LANES] || bins[0] != [bins[0][0]; LANES] {
+                    scores
+                        .iter()
+                        .zip(bins)
+                        .for_each(|turn| borrow_from_neighbours(turn.0, turn.1, flanks, largest));
+                }
+            }
         }
     }
 
@@ -78,5 +88,24 @@ impl Bins {
         self.replicates = total;
         self.sums.resize(total * self.bins, 0.0);
         self.sums.rotate_right(first * self.bins);
+    }
+}
+
+/// Weights jump between the cells of a line, and a bin may have missed the heavy side. So what lies
+/// beside its samples counts towards its largest score.
+fn borrow_from_neighbours(
+    scores: &[f64; LANES],
+    bins: &[u32; LANES],
+    flanks: &[f64; LANES],
+    largest: &mut [f64],
+) {
+    for place in (0..LANES).filter(|&place| scores[place] != 0.0) {
+        let beside =
+            [place.saturating_sub(1), (place + 1).min(LANES - 1)].map(|other| scores[other].abs());
+        let (most, own) =
+            (beside[0].max(beside[1]).max(flanks[place]), &mut largest[bins[place] as usize]);
+        if most > *own {
+            *own = most;
+        }
     }
 }

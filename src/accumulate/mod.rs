@@ -8,9 +8,7 @@ mod pairwise;
 mod sums;
 mod tail;
 
-pub(crate) use bins::Bins;
-#[cfg(feature = "serde")]
-pub(crate) use bins::Loose;
+pub(crate) use bins::{Bins, Loose};
 pub(crate) use edges::Edges;
 pub(crate) use lanes::Lanes;
 pub(crate) use moments::Moments;

@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use super::Worker;
-use crate::accumulate::{Bins, Edges, Hits, Pairwise, Sums, Tally};
+use crate::accumulate::{Bins, Edges, Hits, Loose, Pairwise, Sums, Tally};
 use crate::batch::{Batch, CallerWords, Shape, Values, row_stride};
 use crate::points::{Independent, PointSet, Qmc, Randomness};
 use crate::problem::Problem;
@@ -267,8 +267,15 @@ impl<'p> Pipeline<'p> {
         }
         let ((scores, rest), replicates) =
             (rows.split_at(self.stage.outputs()), self.stage.replicates());
-        let bins =
-            self.edges().map(|edges| Box::new(Bins::of(rest[1], rest[0], edges, replicates)));
+        let bins = self.edges().map(|edges| {
+            let flanks = self.transforms.iter().flat_map(|own| own.flanks(first, scores[0].len()));
+            let block = Loose {
+                scores: rest[1].to_vec(),
+                bins: edges.locate(rest[0]),
+                flanks: flanks.collect(),
+            };
+            Box::new(Bins::of(block, edges.bins(), replicates))
+        });
         Ok(Tally::Sums(Sums { bins, ..Sums::of(scores, replicates, first, outermost, ordinary)? }))
     }
 

@@ -16,6 +16,8 @@ const MARGIN: f64 = 1.02;
 const PROBATION: u64 = 2;
 /// A tail that may have infinite variance is accepted if this many times its error bar fits.
 const BORDERLINE_WIDENING: f64 = 2.0;
+/// An output that a few samples dominate is negligible if this many times its interval fits `abs_tol`.
+const NEGLIGIBLE: f64 = 30.0;
 /// A run that cannot meet its tolerance still takes this many samples if they lower its error.
 const BEST_EFFORT: u64 = 1 << 16;
 /// Between checks, independent samples grow by at least 4% and at most 8 times. While they carry
@@ -56,6 +58,9 @@ impl Stopping {
         is_choice: bool,
     ) -> Verdict {
         let any_varies = summary.readings.iter().any(|reading| !reading.is_flat);
+        let mut sound =
+            summary.readings.iter().filter(|reading| reading.estimate.caveat().is_none());
+        let any_is_sound = sound.any(|reading| !reading.is_flat);
         let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
         for reading in &mut summary.readings {
             let size = reading.estimate.value().abs();
@@ -86,6 +91,13 @@ impl Stopping {
             let widened = reading.widened(BORDERLINE_WIDENING);
             if reading.is_borderline && MARGIN * excess_of(&widened) <= 1.0 {
                 *reading = widened;
+            }
+            // As with zeros, a few hits on a rare event need not hold up the outputs that matter.
+            if any_is_sound
+                && reading.estimate.caveat() == Some(Caveat::FewSamplesDominate)
+                && NEGLIGIBLE * half_width <= tolerance.absolute
+            {
+                continue;
             }
             let own = excess_of(reading);
             if own.is_infinite() && !reading.is_borderline {

@@ -8,15 +8,13 @@ use super::scatter::{LEAST_REPLICATES, degrees_of_freedom};
 use super::segment::SAMPLES_AT_A_JUMP;
 use super::summary::SAMPLES_THAT_DIFFER;
 use super::{Caveat, Estimate, Segment};
+use crate::Error;
 use crate::accumulate::{Bins, Moments, Sums};
 use crate::simd::*;
-use crate::{Error, Method};
 
 /// A bin rests on a few samples if its sum, and its variance, are those of fewer than this many of
 /// its largest.
 const FEWEST_SAMPLES: f64 = 5.0;
-/// A neighbour's samples count as at most this many times a bin's own, since it may hold other values.
-const HEAVIER_BESIDE: f64 = 4.0;
 /// A gap of more errors than this is no noise, but a part of the total that no sample could reach.
 const WIDEST_GAP: f64 = 6.0;
 
@@ -76,15 +74,9 @@ impl Segment {
         let plain = (sampled(&self.counts) as f64 - 1.0).max(1.0);
         let scaled = |sum: f64| self.scale.times(sum / count).rounded();
         let estimate = |(bin, &own): (usize, &f64)| {
-            let (sum, mut variance) = (sums[bin], variances[bin]);
-            if self.method == Method::Adaptive {
-                // Weights jump between cells, so a bin may have missed samples like those next door.
-                let beside = bins.largest[bin.saturating_sub(1)..].iter().take(3);
-                let reach = (beside.copied().fold(0.0, f64::max) / own).min(HEAVIER_BESIDE);
-                variance += SAMPLES_AT_A_JUMP * SAMPLES_AT_A_JUMP * (reach * reach - 1.0);
-            }
+            let (sum, variance) = (sums[bin], variances[bin]);
             let is_few = sum.abs() < FEWEST_SAMPLES * own
-                && variances[bin] < FEWEST_SAMPLES + SAMPLES_AT_A_JUMP * SAMPLES_AT_A_JUMP;
+                && variance < FEWEST_SAMPLES + SAMPLES_AT_A_JUMP * SAMPLES_AT_A_JUMP;
             let (error, caveat) = match own {
                 // As large a sample as any may yet land here, or else one of 1.
                 0.0 if largest == 0.0 => (SAMPLES_THAT_DIFFER, Some(Caveat::OnlyZeros)),

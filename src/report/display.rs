@@ -37,9 +37,13 @@ impl_formats!([] Histogram, write_table);
 
 /// A line for each part, and one for the total.
 fn write_table(histogram: &Histogram, notation: Notation, out: &mut Formatter<'_>) -> fmt::Result {
-    // Twelve digits hide the rounding of an edge such as 3 × 0.1.
-    let tidy = |edge: &f64| format!("{edge:.11e}").parse().unwrap_or(*edge);
-    let edges = Vec::from_iter(histogram.edges.iter().map(tidy));
+    // Edges get six digits, or as many more as tell them apart.
+    let rounded = |decimals: usize| {
+        let round = |edge: &f64| format!("{edge:.decimals$e}").parse().unwrap_or(*edge);
+        Vec::from_iter(histogram.edges.iter().map(round))
+    };
+    let edges = (5..16).map(rounded).find(|edges| edges.is_sorted_by(|a, b| a < b));
+    let edges = edges.as_ref().unwrap_or(&histogram.edges);
     let mut labels = vec![format!("below {:?}", edges[0])];
     labels.extend(edges.windows(2).map(|bin| format!("{:?} to {:?}", bin[0], bin[1])));
     labels.push(format!("from {:?}", edges[edges.len() - 1]));

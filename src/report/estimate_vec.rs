@@ -42,7 +42,8 @@ impl EstimateVec {
         self.get(index).ok_or_else(|| Error::invalid(name, index, "there is no such output"))
     }
 
-    /// The covariance of two outputs' values, which is worked out only when it is asked for.
+    /// The covariance of two outputs' values, which is worked out only when it is asked for. It
+    /// is taken as zero if over 16 outputs have under 25 samples, which are too few to group.
     ///
     /// # Errors
     /// Both must be outputs.
@@ -93,5 +94,23 @@ impl Deref for EstimateVec {
 
     fn deref(&self) -> &[Estimate] {
         &self.estimates
+    }
+}
+
+impl IntoIterator for EstimateVec {
+    type Item = Estimate;
+    type IntoIter = std::vec::IntoIter<Estimate>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.estimates.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a EstimateVec {
+    type Item = &'a Estimate;
+    type IntoIter = std::slice::Iter<'a, Estimate>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
     }
 }

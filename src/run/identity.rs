@@ -71,7 +71,14 @@ impl Identity {
                     != (other_domain, &other.bounds, other.heights),
             ),
             ("outputs", self.outputs != other.outputs),
-            ("bins or batches", addition != other_addition),
+            (
+                if addition.contains("edges") || other_addition.contains("edges") {
+                    "edges"
+                } else {
+                    "batching"
+                },
+                addition != other_addition,
+            ),
             ("method", self.method != other.method),
         ];
         differences.into_iter().try_for_each(|(part, differs)| {

@@ -37,6 +37,7 @@ pub(crate) use vegas::{BINS, Edges, Grid, widths};
 pub(crate) use volume::Volume;
 
 use crate::batch::{Batch, Values};
+use crate::simd::LANES;
 
 pub(crate) trait Transform: Send + Sync {
     /// Moves the points of the batch, on all axes, and updates their weights.
@@ -60,7 +61,13 @@ pub(crate) trait Transform: Send + Sync {
     /// Finishes the scores, for a transform whose weights depend on the integrand's values.
     fn reweigh(&self, _: &Batch, _: &mut Values) {}
 
-    /// The same for one output, but subtracts no control variate.
+    /// If the samples of a turn lie side by side on a line: for each round of these samples and each
+    /// place in a turn, the largest whole score at any jump in the weights beside it.
+    fn flanks(&self, _first: u64, _len: usize) -> Vec<[f64; LANES]> {
+        Vec::new()
+    }
+
+    /// As [`reweigh`](Self::reweigh) for one output, but subtracts no control variate.
     fn reweigh_whole(&self, batch: &Batch, values: &mut Values) {
         self.reweigh(batch, values);
     }

@@ -205,6 +205,33 @@ impl Transform for Residuals {
         self.control.excuses.cover(batch.points(1).row(0)[sample], output).then_some(f64::NAN)
     }
 
+    fn flanks(&self, first: u64, len: usize) -> Vec<[f64; LANES]> {
+        let (pieces, strata) = (&self.control.pieces, (self.turns * LANES as u64) as f64);
+        let of_round = |start: f64| {
+            let (mut flanks, reach) = ([0.0f64; LANES], start - 1.0..start + LANES as f64 + 1.0);
+            let met = pieces.partition_point(|piece| piece.shares[1] * strata < reach.start)
+                ..pieces.len();
+            for index in met.take_while(|&index| pieces[index].shares[0] * strata < reach.end) {
+                let [from, to] = pieces[index].shares;
+                for (end, s) in [(from * strata, -1.0), (to * strata, 1.0)]
+                    .into_iter()
+                    .filter(|(end, _)| reach.contains(end))
+                {
+                    let size =
+                        self.control.polynomials(index)[0].at::<f64>(s).abs() * 2.0 / (to - from);
+                    let near = flanks
+                        .iter_mut()
+                        .zip(0..)
+                        .filter(|&(_, lane)| (start + f64::from(lane) + 0.5 - end).abs() < 1.5);
+                    near.for_each(|(flank, _)| *flank = flank.max(size));
+                }
+            }
+            flanks
+        };
+        let rounds = self.layout.rounds(first, len.div_ceil(LANES));
+        rounds.map(|round| of_round(self.first_stratum(round.index))).collect()
+    }
+
     fn reweigh_whole(&self, batch: &Batch, values: &mut Values) {
         let stretches = &batch.notes[batch.stride..][batch.used.clone()];
         vectorised!(_ => for (value, stretch) in values.row(0).iter_mut().zip(stretches) {

@@ -20,6 +20,8 @@ pub(crate) struct Findings {
     /// The relative variance of the mixture's scores, and that of plain points.
     pub variance: f64,
     pub plain_variance: f64,
+    /// The latter for each output alone.
+    pub plain_variances: Vec<f64>,
     /// For each output, the logarithm of its mean size.
     pub ln_masses: Vec<f64>,
     /// The logarithm of a typical value where the integrand has its mass.
@@ -50,7 +52,7 @@ impl Findings {
         let unseen =
             doubt.unseen + like_those_seen + mass * (UNSEEN_SAMPLES / count + sampler.unsampled());
         let has_more = self.is_unfinished
-            && self.plain_variance * HITS > count * sampler.plain_share()
+            && self.plain_variances[output] * HITS > count * sampler.plain_share()
             || self.mixture.bulks.iter().any(|bulk| bulk.is_unbounded);
         Doubt { unseen, witnessed: doubt.witnessed + if has_more { mass } else { 0.0 }, ..doubt }
     }

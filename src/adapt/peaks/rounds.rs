@@ -31,13 +31,16 @@ pub(super) struct Round {
     pub cloud: Cloud,
     sampler: Sampler,
     ln_densities: Vec<f64>,
-    ln_plain: Vec<f64>,
+    /// The density of plain points, over that of the mixture.
+    plain: Vec<f64>,
     /// The size of each sample's scores, whose mean is 1.
     pub sizes: Vec<f64>,
     /// For each output, the logarithm of the mean size of its scores.
     pub ln_masses: Vec<f64>,
     /// The same for the terrain's heights, which stand for all outputs.
     pub ln_mass: f64,
+    /// For each output, the relative variance that plain points would have.
+    pub plain_variances: Vec<f64>,
     /// The mean logarithm of the weights, where the integrand has its mass.
     pub ln_weight: f64,
 }
@@ -63,6 +66,10 @@ impl Round {
         }
         let ln_densities = sampler.ln_densities(&cloud, closing.ln_plain.clone());
         let (mut sizes, mut ln_masses) = (vec![0.0; len], Vec::new());
+        let mut plain =
+            Vec::from_iter(closing.ln_plain.iter().zip(&ln_densities).map(|(own, all)| own - all));
+        exponentiate(&mut plain, 0.0);
+        let mut plain_variances = Vec::new();
         for mut row in outputs {
             row.iter_mut().zip(&ln_densities).for_each(|(height, density)| *height -= density);
             let top = highest(&row);
@@ -70,7 +77,13 @@ impl Round {
             let mean = sum_of(&row, |size| size) / len as f64;
             ln_masses.push(if top > NOTHING { top + ln(mean) } else { NOTHING });
             let factor = if top > NOTHING { mean.recip() } else { 0.0 };
-            sizes.iter_mut().zip(row).for_each(|(size, own)| *size += own * factor);
+            row.iter_mut().for_each(|own| *own *= factor);
+            plain_variances.push(if top > NOTHING {
+                mean_square(&row, plain.iter().copied()) - 1.0
+            } else {
+                0.0
+            });
+            sizes.iter_mut().zip(row).for_each(|(size, own)| *size += own);
         }
         let ln_mass =
             terrain.combined(ln_masses.iter().map(|&mass| vec![mass; LANES]).collect())[0];
@@ -80,15 +93,16 @@ impl Round {
         let logs = logs.filter(|(_, size)| **size > 0.0);
         let ln_weight =
             logs.map(|((jacobian, density), size)| (jacobian - density) * size).sum::<f64>();
-        let (ln_plain, ln_weight) = (closing.ln_plain, ln_weight / len as f64);
+        let ln_weight = ln_weight / len as f64;
         Ok((seen > 0.0).then_some(Self {
             cloud,
             sampler,
             ln_densities,
-            ln_plain,
+            plain,
             sizes,
             ln_masses,
             ln_mass,
+            plain_variances,
             ln_weight,
         }))
     }
@@ -105,7 +119,7 @@ impl Round {
 
     /// The relative variance that plain points would have.
     pub(super) fn plain_variance(&self) -> f64 {
-        mean_square(&self.sizes, self.relative(self.ln_plain.clone(), 0.0).into_iter()) - 1.0
+        mean_square(&self.sizes, self.plain.iter().copied()) - 1.0
     }
 
     /// The samples that are over `least` times the mean size, with their heights.

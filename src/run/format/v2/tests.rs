@@ -101,9 +101,9 @@ fn shards_of_another_revision_merge_honestly_from_any_step() {
 #[test]
 fn a_logarithm_with_no_room_for_a_new_set_up_keeps_what_it_has() {
     let integral = crate::Integral::ln(|x: f64| -9_000.0 - x, (0.0, 1.0)).unwrap();
-    let mut job = Run::new(4_096).seed(1).start(&integral).unwrap();
+    let mut job = Run::new(500).seed(1).start(&integral).unwrap();
     let finished = job.run().unwrap();
-    let longer = Run::new(finished.evaluations().max(4_096 - 98) + 99);
+    let longer = Run::new(finished.evaluations() + 99);
     let resumed = longer.resume(&integral, foreign(&job.checkpoint())).unwrap().run().unwrap();
     assert_eq!(resumed.value(), finished.value());
 }

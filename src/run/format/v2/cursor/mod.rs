@@ -77,10 +77,10 @@ by_fields! {
     Hits { darts, scored }
     Sums { count, outputs, products, bins }
     Bins { bins, replicates, sums, largest, loose }
-    Loose { scores, bins }
+    Loose { scores, bins, flanks }
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
-    Findings { mixture, variance, plain_variance, ln_masses, ln_typical, has_voids, has_regions, is_unfinished }
+    Findings { mixture, variance, plain_variance, plain_variances, ln_masses, ln_typical, has_voids, has_regions, is_unfinished }
     Peaks { peaks, plain_share, bulks, exponent }
     Peak { frame, radius, axes, shares }
     Bulk { frame, extents, has_slivers, is_unbounded, ln_mass }
