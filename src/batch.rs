@@ -84,9 +84,9 @@ impl Shape {
 
     /// For a batched integrand, whose every call may be costly.
     pub(crate) fn large(dimension: usize, outputs: usize) -> Self {
-        /// A batch's coordinates and values take at most 32 MB, unless that leaves too few points.
-        const MOST_NUMBERS: usize = 1 << 22;
-        let capacity = (MOST_NUMBERS / (dimension + outputs)).clamp(128, 8_192);
+        /// A batch's coordinates and values take 8 MB, which stay in cache, unless that leaves too few points.
+        const MOST_NUMBERS: usize = 1 << 20;
+        let capacity = (MOST_NUMBERS / (dimension + outputs)).clamp(256, 8_192);
         Self { capacity: 1 << capacity.ilog2(), alignment: STEP, ..Self::new(dimension) }
     }
 

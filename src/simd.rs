@@ -3,7 +3,7 @@
 //! Vectors are eight wide on every machine and multiplies are never fused with adds, so every
 //! instruction set gives the same bits.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::{Deref, DerefMut, Range};
 
 pub(crate) use fearless_simd::prelude::*;
@@ -13,7 +13,7 @@ pub(crate) const LANES: usize = 8;
 
 #[cfg(test)]
 thread_local! {
-    pub(crate) static FORCED_LEVEL: std::cell::Cell<Option<Level>> = const { std::cell::Cell::new(None) };
+    pub(crate) static FORCED_LEVEL: Cell<Option<Level>> = const { Cell::new(None) };
 }
 
 #[inline]
@@ -80,10 +80,11 @@ pub(crate) struct Aligned {
 
 thread_local! {
     static SPARE_BUFFERS: RefCell<Vec<Vec<f64>>> = const { RefCell::new(Vec::new()) };
+    static LARGEST_KEPT: Cell<usize> = const { Cell::new(Aligned::SMALL) };
 }
 
 impl Aligned {
-    const LARGEST_KEPT: usize = 16_384;
+    const SMALL: usize = 16_384;
 
     pub(crate) fn new(len: usize) -> Self {
         let spare = SPARE_BUFFERS.try_with(|spare| spare.borrow_mut().pop());
@@ -106,9 +107,27 @@ impl Aligned {
     }
 }
 
+/// While it lives, this thread keeps its large buffers too. Mapping a new one for each batch of many
+/// outputs would take longer than all the work on it.
+pub(crate) struct Recycling(usize);
+
+impl Recycling {
+    pub(crate) fn start() -> Self {
+        Self(LARGEST_KEPT.replace(usize::MAX))
+    }
+}
+
+impl Drop for Recycling {
+    fn drop(&mut self) {
+        LARGEST_KEPT.set(self.0);
+        let _ =
+            SPARE_BUFFERS.try_with(|spare| spare.borrow_mut().retain(|own| own.len() <= self.0));
+    }
+}
+
 impl Drop for Aligned {
     fn drop(&mut self) {
-        if (1..=Self::LARGEST_KEPT).contains(&self.storage.len()) {
+        if (1..=LARGEST_KEPT.get()).contains(&self.storage.len()) {
             // This fails only while the thread is exiting, and the buffer is then freed.
             let _ = SPARE_BUFFERS
                 .try_with(|spare| spare.borrow_mut().push(std::mem::take(&mut self.storage)));

@@ -15,7 +15,7 @@ use crate::kernel::Evaluator;
 use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::{Segment, Summary};
-use crate::simd::{LANES, are_finite};
+use crate::simd::{LANES, Recycling, are_finite};
 use crate::stage::adapted_axes;
 use crate::{Error, Method, Status, VegasMap};
 
@@ -172,6 +172,7 @@ impl<'p> Driver<'p> {
             let summary = Summary::without_samples(self.outputs(), 0.0);
             return Ok(self.finished(summary, Status::Converged));
         }
+        let _recycling = self.problem.batched.map(|_| Recycling::start());
         loop {
             if self.set_up(context)?.is_break() {
                 return self.running_summary();

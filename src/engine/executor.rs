@@ -61,6 +61,7 @@ impl Executor<'_, '_> {
                 .with_max_len(1)
                 .filter(|&index| index < failed.load(Relaxed))
                 .map(|index| {
+                    let _recycling = crate::simd::Recycling::start();
                     task(Worker { kernel: &kernel(), caller: None }, index as u64)
                         .inspect_err(|_| _ = failed.fetch_min(index, Relaxed))
                 })

@@ -10,6 +10,8 @@ use crate::{Domain, Error, Estimator, Integral, Kernel};
 
 /// With more outputs, a stage of the set-up could hold too few samples to learn from.
 const MOST_OUTPUTS: usize = 16_384;
+/// Values are laid out this many points at a time, whose rows the processor can follow at once.
+const STRIP: usize = 32;
 /// A NaN that no arithmetic gives, which marks a value as not yet written.
 const UNWRITTEN: u64 = 0x7ff8_0000_6d63_7164;
 
@@ -116,8 +118,11 @@ fn evaluate(f: Writer, points: Points, outputs: usize, values: &mut Values) -> R
     let mut by_point = Aligned::new(len * outputs + LANES);
     write(f, points, &mut by_point[..len * outputs])?;
     let whole = len - len % LANES;
-    vectorised!(simd => for first in (0..outputs).step_by(LANES) {
-        for point in (0..whole).step_by(LANES) {
+    let strips = (0..whole)
+        .step_by(STRIP)
+        .flat_map(|start| (0..outputs).step_by(LANES).map(move |first| (start, first)));
+    vectorised!(simd => for (start, first) in strips {
+        for point in (start..whole.min(start + STRIP)).step_by(LANES) {
             let mut square = [splat(simd, 0.0); LANES];
             for (point, vector) in (point..).zip(&mut square) {
                 *vector = f64x8::from_slice(simd, &by_point[point * outputs + first..][..LANES]);

@@ -20,8 +20,9 @@ fn race<A, B>(
     mut first: impl FnMut(u64) -> A,
     mut second: impl FnMut(u64) -> B,
 ) -> [f64; 2] {
-    fn time<T>(n: u64, call: &mut impl FnMut(u64) -> T) -> f64 {
-        let (repeats, start) = ((200_000 / n).max(1), Instant::now());
+    /// It makes enough calls for about two milliseconds, going by the `best` time so far.
+    fn time<T>(n: u64, best: f64, call: &mut impl FnMut(u64) -> T) -> f64 {
+        let (repeats, start) = (((2e6 / best) as u64 / n).max(1), Instant::now());
         for _ in 0..repeats {
             black_box(call(black_box(n)));
         }
@@ -29,10 +30,11 @@ fn race<A, B>(
     }
     let (start, mut best) = (Instant::now(), [f64::INFINITY; 2]);
     for round in 0.. {
-        if round >= 5 && start.elapsed().as_secs_f64() > 0.15 {
+        if round >= 3 && start.elapsed().as_secs_f64() > 0.15 {
             break;
         }
-        best = [best[0].min(time(n, &mut first)), best[1].min(time(n, &mut second))];
+        best =
+            [best[0].min(time(n, best[0], &mut first)), best[1].min(time(n, best[1], &mut second))];
     }
     best
 }
@@ -347,7 +349,7 @@ fn main() {
     long_runs("pi", &instances::pi(), 1_000_000_000);
     // The step keeps the run from meeting its tolerance.
     let costly = |x: f64| (0..50).fold(x, |x, _| x.cos()) + (3.1 * x).floor();
-    long_runs("costly", &Integral::new(costly, 0.0, 1.0).unwrap(), 500_000);
+    long_runs("costly", &Integral::new(costly, 0.0, 1.0).unwrap().method(Method::Sobol), 500_000);
     let peak = |x: [f64; 6]| (-20.0 * squares(&x)).exp();
-    long_runs("integrate_nd", &Integral::over(peak, [(-1.0, 1.0); 6]).unwrap(), 30_000_000);
+    long_runs("integrate_nd", &Integral::over(peak, [(-1.0, 1.0); 6]).unwrap(), 10_000_000);
 }
