@@ -73,10 +73,7 @@ impl Bins {
             for ((scores, bins), flanks) in rounds.zip(&block.flanks) {
                 // All turns of a round cover the same strata, so the first shows whether it meets an edge.
                 if *flanks != [0.0; LANES] || bins[0] != [bins[0][0]; LANES] {
-                    scores
-                        .iter()
-                        .zip(bins)
-                        .for_each(|turn| borrow_from_neighbours(turn.0, turn.1, flanks, largest));
+                    borrow_from_neighbours(scores, bins, flanks, largest);
                 }
             }
         }
@@ -94,18 +91,26 @@ impl Bins {
 /// Weights jump between the cells of a line, and a bin may have missed the heavy side. So what lies
 /// beside its samples counts towards its largest score.
 fn borrow_from_neighbours(
-    scores: &[f64; LANES],
-    bins: &[u32; LANES],
+    round: &[[f64; LANES]],
+    bins: &[[u32; LANES]],
     flanks: &[f64; LANES],
     largest: &mut [f64],
 ) {
-    for place in (0..LANES).filter(|&place| scores[place] != 0.0) {
-        let beside =
-            [place.saturating_sub(1), (place + 1).min(LANES - 1)].map(|other| scores[other].abs());
-        let (most, own) =
-            (beside[0].max(beside[1]).max(flanks[place]), &mut largest[bins[place] as usize]);
-        if most > *own {
-            *own = most;
+    let larger = |a: f64, b: f64| if a > b { a } else { b };
+    let mut strata = [0.0; LANES + 2];
+    for scores in round {
+        strata[1..]
+            .iter_mut()
+            .zip(scores)
+            .for_each(|(most, score)| *most = larger(score.abs(), *most));
+    }
+    let beside: [f64; LANES] = std::array::from_fn(|place| {
+        larger(larger(strata[place], strata[place + 2]), flanks[place])
+    });
+    for (scores, bins) in round.iter().zip(bins) {
+        for ((&score, &bin), &beside) in scores.iter().zip(bins).zip(&beside) {
+            let own = &mut largest[bin as usize];
+            *own = larger(if score == 0.0 { 0.0 } else { beside }, *own);
         }
     }
 }

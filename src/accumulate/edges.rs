@@ -76,9 +76,10 @@ impl Scale {
 impl Edges {
     pub(crate) fn new(edges: &[f64]) -> Result<Self, Error> {
         Self::check(edges)?;
-        let [linear, logarithmic] =
-            [false, true].map(|is| Self::on(edges, Scale::spanning(edges, is)));
-        Ok(if logarithmic.first_step < linear.first_step { logarithmic } else { linear })
+        let linear = Self::on(edges, Scale::spanning(edges, false));
+        let logarithmic =
+            (linear.first_step > 1).then(|| Self::on(edges, Scale::spanning(edges, true)));
+        Ok(logarithmic.filter(|own| own.first_step < linear.first_step).unwrap_or(linear))
     }
 
     pub(crate) fn check(edges: &[f64]) -> Result<(), Error> {
