@@ -130,7 +130,10 @@ fn bad_input_is_named() {
         );
     }
     let message = |f: &dyn Fn(&mut [f64])| {
-        let f = |_: &Points, values: &mut [f64]| Ok::<_, Error>(f(values));
+        let f = |_: &Points, values: &mut [f64]| {
+            f(values);
+            Ok::<_, Error>(())
+        };
         Run::new(1_000)
             .estimate(&Integral::batched(f, [(0.0, 1.0); 2], 3).unwrap())
             .unwrap_err()
@@ -159,6 +162,18 @@ fn ten_thousand_outputs_are_right_by_any_method_and_at_any_budget() {
         let ratio = all.ratio(9_999, 9_998).unwrap();
         assert!((ratio.value() - 10_000.0 / 9_999.0).abs() < 1e-8 && ratio.std_error() < 1e-6);
         assert!(all.covariance(0, OUTPUTS).is_err());
+    }
+}
+
+#[test]
+fn outputs_that_fade_below_the_smallest_float_spoil_no_other() {
+    let fading =
+        each(|x, k| x[0] * (1.0 + x[x.len() - 1]) * 0.5f64.powi(1_000) * 0.5f64.powi(k as i32));
+    for (axes, exact) in [(1, 0.002_5 / 2.0 + 0.000_125 / 3.0), (2, 0.001_25 * 0.051_25)] {
+        let integral = Integral::batched(&fading, vec![(0.0, 0.05); axes], 90).unwrap();
+        let all = Run::new(5_000).seed(1).estimate(&integral).unwrap();
+        assert!((all[0].value() / 0.5f64.powi(1_000) / exact - 1.0).abs() < 1e-4);
+        assert!(all.iter().all(|output| output.std_error() > 0.0) && all[89].value() == 0.0);
     }
 }
 

@@ -32,7 +32,8 @@ where
     /// a time, and fewer where each step of the set-up depends on the last.
     ///
     /// If `f` fails, the run ends with [`Error::Integrand`], whose source is `f`'s own error. A
-    /// [`Job`](crate::Job) keeps its work, and can be run again. If `f` cannot fail, end it with `Ok::<_, mcquad::Error>(())`, which names an error type.
+    /// [`Job`](crate::Job) keeps its work, and can be run again. If `f` cannot fail, end it with
+    /// `Ok::<_, mcquad::Error>(())`, which names an error type.
     ///
     /// # Errors
     /// Those of `over`, and there must be from 1 to 16,384 outputs.

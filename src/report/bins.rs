@@ -19,7 +19,7 @@ const FEWEST_SAMPLES: f64 = 5.0;
 const WIDEST_GAP: f64 = 6.0;
 
 /// For each bin: its sum, the variance of that, and the third moment, in units of its largest score.
-/// It is [`Scatter`](super::scatter::Scatter) for many sums at once, which is ten times as fast.
+/// It is [`Scatter`](super::scatter::Scatter) for many sums at once, so that the loops vectorise.
 struct Spreads {
     sums: Vec<f64>,
     variances: Vec<f64>,

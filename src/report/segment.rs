@@ -146,7 +146,11 @@ impl Segment {
             0.0 => self.scale.times(unit).times(mean),
             _ => self.scale.times(offset + mean * unit),
         };
-        let value = value.to_f64()?;
+        let value = match value.to_f64() {
+            // In a long list, such as of powers, outputs may fade to nothing. That spoils no other.
+            Err(Error::Underflow) if self.offsets.len() > 1 => 0.0,
+            value => value?,
+        };
 
         let root_mean_square = (mean * mean + moments.squares / count).sqrt();
         let size = self.scaled(moments, root_mean_square).min(f64::MAX) * problem.epsilon
@@ -195,7 +199,7 @@ impl Segment {
         }
         let own_error = libm::hypot(sampling, rounding + unresolved + unseen);
         let mut std_error = own_error + witnessed;
-        if value != 0.0 || varies {
+        if value != 0.0 || varies || mean != 0.0 {
             std_error = std_error.max(0f64.next_up());
         }
         let is_too_steep = is_too_steep(unresolved, value, sampling, rounding, problem.epsilon);

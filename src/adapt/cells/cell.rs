@@ -66,6 +66,7 @@ impl Cells {
     }
 
     fn most(&self) -> usize {
+        // The usual case needs no division.
         if self.outputs == 1 {
             MOST_CELLS
         } else {
