@@ -3,6 +3,7 @@
 use std::hint::select_unpredictable;
 
 use crate::Error;
+use crate::math::{Lanes, ROUNDER};
 use crate::simd::*;
 
 /// A run holds a few dozen sums for each bin, several times over: some hundreds of megabytes.
@@ -12,8 +13,6 @@ const CELLS_FOR_AN_EDGE: usize = 2;
 
 /// Edges count as even if none is out by this share of a bin. Few blocks have a sample that near one.
 const EVEN: f64 = 1e-7;
-/// Adding this leaves the nearest integer in the low bits.
-const ROUNDER: f64 = (1u64 << 52) as f64;
 
 /// Bin i + 1 holds the observables from edge i up to the next. Bin 0 holds those below the first
 /// edge, and the last bin those from the last edge up.
@@ -49,13 +48,6 @@ fn stretched(x: f64, is_logarithmic: bool) -> f64 {
     if is_logarithmic { f64::from((x.to_bits() >> 32) as i32) } else { x }
 }
 
-/// The nearest number from zero to `last`, or zero for NaN.
-#[inline(always)]
-fn within(place: f64, last: f64) -> f64 {
-    let place = if place > 0.0 { place } else { 0.0 };
-    if place < last { place } else { last }
-}
-
 impl Scale {
     fn spanning(edges: &[f64], is_logarithmic: bool) -> Self {
         let inner = edges.iter().filter(|&&x| x.is_finite() && (x > 0.0 || !is_logarithmic));
@@ -69,7 +61,7 @@ impl Scale {
     #[inline(always)]
     fn cell(self, x: f64) -> u32 {
         let place = (stretched(x, self.is_logarithmic) - self.origin) * self.slope;
-        (within(place, self.last) + ROUNDER).to_bits() as u32
+        (place.within(0.0, self.last) + ROUNDER).to_bits() as u32
     }
 }
 
@@ -152,7 +144,7 @@ impl Edges {
     fn locate_evenly(&self, density: f64, observables: &[f64], bins: &mut [u32]) -> bool {
         let (first, last) = (self.padded[0], self.len as f64);
         vectorised!(_ => bins.iter_mut().zip(observables).fold(true, |is_clear, (bin, x)| {
-            let place = within((x - first) * density + 0.5, last);
+            let place = ((x - first) * density + 0.5).within(0.0, last);
             *bin = (place + ROUNDER).to_bits() as u32;
             is_clear & ((place + ROUNDER - ROUNDER - place).abs() < 0.5 - 2.0 * EVEN)
         }))

@@ -31,7 +31,7 @@ pub(crate) trait Lanes:
     /// The same kind of thing, with `value` in every lane.
     fn filled_with(self, value: f64) -> Self;
 
-    /// Clamps a number that is not NaN.
+    /// Clamps it. An `f64` that is NaN becomes `low`, but no lane of a vector may be NaN.
     fn within(self, low: f64, high: f64) -> Self;
 }
 
