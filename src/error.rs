@@ -60,7 +60,7 @@ pub enum Error {
     },
     /// The result, or a weighted sample of it, is too large for an `f64`.
     Overflow,
-    /// The result is not zero, but too small for an `f64`.
+    /// The result is not zero, but too small for an `f64`. One of several outputs becomes zero instead.
     Underflow,
     /// The caller's generator, asked for every number, kept returning the same one.
     StuckGenerator,
