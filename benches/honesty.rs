@@ -5,12 +5,15 @@
 //!
 //! `SEEDS` sets the number of seeds, 1,000 by default. The bounds make no room for the noise of
 //! fewer. `METHOD` names a method, such as `Sobol`, and leaves out the problems that take none.
+//!
+//! With `--renew` among the filters it runs the quick cut instead, prints what the tests would fail
+//! on, and records the figures as the new baseline.
 
 use std::env::{self, VarError};
 use std::process::ExitCode;
 
 use mcquad::Method;
-use mcquad_problems::{METHODS, Problem, Rigour, problems};
+use mcquad_problems::{Baseline, METHODS, Problem, Rigour, failures, problems, quick_cut};
 
 /// The parsed value of an environment variable, if it is set.
 fn setting<T>(
@@ -46,6 +49,16 @@ fn select(filters: &[String], method: Option<Method>) -> Result<Vec<Problem>, St
     Ok(problems)
 }
 
+fn renew(selected: &[Problem]) {
+    let (baseline, mut verdicts) = (Baseline::read(), Vec::new());
+    for group in selected.chunk_by(|a, b| a.group() == b.group()) {
+        let own = quick_cut(group);
+        failures(&own, &baseline).iter().for_each(|failure| println!("{failure}"));
+        verdicts.extend(own);
+    }
+    baseline.renew(&verdicts, &Vec::from_iter(problems().into_iter().map(|own| own.name)));
+}
+
 fn study() -> Result<(), String> {
     let seeds =
         setting("SEEDS", "a positive count", |text| text.parse().ok().filter(|&seeds| seeds > 0))?;
@@ -55,6 +68,10 @@ fn study() -> Result<(), String> {
     // Cargo adds `--bench`.
     let filters: Vec<String> = env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
     let problems = select(&filters, method)?;
+    if env::args().any(|word| word == "--renew") {
+        renew(&problems);
+        return Ok(());
+    }
     let mut failures = 0;
     for problem in &problems {
         let verdict = problem.judge(seeds.unwrap_or(1_000), method, Rigour::Study);

@@ -3,20 +3,14 @@
 use std::collections::HashSet;
 
 use mcquad::*;
-use mcquad_problems::{Bounds, Rigour, Score, assert_covers, most_expected, problems, rng};
+use mcquad_problems::*;
 use statrs::distribution::{Binomial, ContinuousCDF, Discrete, StudentsT};
 
 /// Runs every problem of a group before it fails, so that one miss does not hide another.
 fn check(group: &str) {
     let mut cut = problems();
-    cut.retain(|problem| problem.group() == group && problem.quick_seeds > 0);
-    assert!(!cut.is_empty(), "{group} has no quick problem");
-    let failures: Vec<String> = cut
-        .iter()
-        .map(|problem| problem.judge(problem.quick_seeds, None, Rigour::Quick))
-        .filter(|verdict| !verdict.missed.is_empty())
-        .map(|verdict| verdict.to_string())
-        .collect();
+    cut.retain(|problem| problem.group() == group);
+    let failures = failures(&quick_cut(&cut), &Baseline::read());
     assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 

@@ -1,10 +1,12 @@
 //! Problems with known answers, and the scoring that mcquad's tests and benches share.
 //!
-//! [`problems`] is the one table. `tests/honesty.rs` runs a quick cut of it, and
-//! `benches/honesty.rs` runs all of it.
+//! [`problems`] is the one table. `tests/honesty.rs` holds a quick cut of it to its bounds and to the
+//! [`Baseline`], and `benches/honesty.rs` runs all of it.
 
+mod baseline;
 mod bounds;
 mod chance;
+mod cut;
 mod exact;
 mod formula;
 mod integrand;
@@ -16,8 +18,10 @@ mod suite;
 mod table;
 pub mod workloads;
 
+pub use baseline::Baseline;
 pub use bounds::{Bounds, Rigour};
 pub use chance::{assert_covers, largest_rmse_ratio, most_expected};
+pub use cut::{failures, quick_cut};
 pub use exact::irwin_hall;
 pub use problem::{Problem, Verdict};
 pub use score::{Score, Trial};
@@ -38,7 +42,6 @@ pub const METHODS: [Method; 6] = [
     Method::Peaks,
 ];
 
-/// A named generator, whose stream does not change between versions of rand.
 pub fn rng(seed: u64) -> Pcg64 {
     Pcg64::seed_from_u64(seed)
 }

@@ -13,7 +13,7 @@ use crate::{Bounds, Rigour, Score, Trial, rng};
 pub struct Problem {
     /// The group, a slash, and what tells it from the rest of the group.
     pub name: String,
-    /// How many seeds the quick cut runs. Zero leaves the problem to the study.
+    /// How many seeds the quick cut runs.
     pub quick_seeds: u64,
     /// Whether a method can be named for it.
     pub takes_method: bool,
@@ -82,9 +82,8 @@ impl Problem {
     /// Scores the first `seeds` seeds. Only the default is compared with the plain methods.
     pub fn judge(&self, seeds: u64, method: Option<Method>, rigour: Rigour) -> Verdict {
         let score_of = |method| Score::of_trials(seeds, |seed| (self.trial)(seed, method));
-        let score = score_of(method);
-        let mut missed = self.bounds.missed(&score, rigour);
-        let mut plain_rmse = None;
+        let Verdict { name, score, mut missed, mut plain_rmse } =
+            self.verdict(score_of(method), rigour);
         if self.bounds.rivals_plain && method.is_none() {
             for method in [Method::Sobol, Method::Independent] {
                 let plain = score_of(Some(method));
@@ -99,15 +98,21 @@ impl Problem {
                 plain_rmse = Some(plain.relative_rmse().min(plain_rmse.unwrap_or(f64::INFINITY)));
             }
         }
-        Verdict { name: self.name.clone(), score, plain_rmse, missed }
+        Verdict { name, score, plain_rmse, missed }
+    }
+
+    /// Holds a score against this problem's own bounds.
+    pub(crate) fn verdict(&self, score: Score, rigour: Rigour) -> Verdict {
+        let missed = self.bounds.missed(&score, rigour);
+        Verdict { name: self.name.clone(), score, plain_rmse: None, missed }
     }
 }
 
 /// How a problem fared. It prints as one row.
 pub struct Verdict {
-    name: String,
-    score: Score,
-    plain_rmse: Option<f64>,
+    pub name: String,
+    pub score: Score,
+    pub(crate) plain_rmse: Option<f64>,
     /// Each bound that was broken.
     pub missed: Vec<String>,
 }

@@ -6,6 +6,10 @@ use std::fmt;
 use mcquad::{Error, Estimate, Status};
 use rayon::prelude::*;
 
+/// Relative errors are kept within these for their logarithms: below is rounding, and above is garbage.
+const LEAST_ERROR: f64 = f64::EPSILON;
+const MOST_ERROR: f64 = 1e3;
+
 /// One run, and what it is judged against.
 pub struct Trial {
     pub result: Result<Estimate, Error>,
@@ -44,6 +48,8 @@ pub struct Score {
     squared_errors: f64,
     fourth_powers: f64,
     methods: BTreeMap<String, u32>,
+    /// The logarithms of each run's relative error, and of its relative error bar.
+    pub(crate) ln_errors: [Vec<f64>; 2],
 }
 
 impl Score {
@@ -79,6 +85,11 @@ impl Score {
         self.evaluations += estimate.evaluations();
         self.squared_errors += squared_error;
         self.fourth_powers += squared_error * squared_error;
+        let errors = [estimate.value() - exact, estimate.std_error()];
+        for (logs, error) in self.ln_errors.iter_mut().zip(errors) {
+            let error = (error / exact).abs();
+            logs.push(if error < MOST_ERROR { error.max(LEAST_ERROR) } else { MOST_ERROR }.ln());
+        }
         *self.methods.entry(format!("{:?}", estimate.method())).or_default() += 1;
         if is_excused {
             return;

@@ -24,8 +24,15 @@ const COSINE: f64 = 0.486_385_376_235_322_73;
 const EXPONENTIAL: f64 = 0.599_620_322_995_358_7;
 
 /// Each budget, with the seeds of the quick cut.
-const BUDGETS: [(u64, u64); 7] =
-    [(100, 100), (300, 100), (1_000, 100), (3_000, 0), (10_000, 40), (100_000, 20), (1_000_000, 0)];
+const BUDGETS: [(u64, u64); 7] = [
+    (100, 100),
+    (300, 100),
+    (1_000, 100),
+    (3_000, 20),
+    (10_000, 40),
+    (100_000, 20),
+    (1_000_000, 4),
+];
 
 type Draw = fn(&mut Pcg64) -> Formula;
 /// A name, the relative RMSE that is due, and the formula.

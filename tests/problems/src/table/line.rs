@@ -39,7 +39,7 @@ fn row(way: Way, case: Case, n: u64, bounds: Bounds) -> Problem {
 pub fn problems() -> Vec<Problem> {
     let mut problems = Vec::new();
     for (way, case) in pairings() {
-        for (n, seeds) in [(1_000, 400), (1 << 16, 60), (1 << 20, 0)] {
+        for (n, seeds) in [(1_000, 400), (1 << 16, 60), (1 << 20, 4)] {
             problems.push(row(way, case, n, bounds(way, &case, n)).quick(seeds));
         }
     }

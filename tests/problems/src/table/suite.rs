@@ -20,7 +20,7 @@ pub fn problems() -> Vec<Problem> {
         let small = [2, 8].map(|dimension| row(family, dimension, 1 << 15));
         small
             .into_iter()
-            .chain(DIMENSIONS.map(|dimension| row(family, dimension, 1 << 18).quick(0)))
+            .chain(DIMENSIONS.map(|dimension| row(family, dimension, 1 << 18).quick(4)))
     };
     Family::ALL.into_iter().flat_map(rows).collect()
 }

@@ -23,7 +23,7 @@ fn row(
         }
         failed => Trial::new(failed, exact),
     };
-    Problem::new(format!("tolerance/{name}"), bounds, trial).quick(if is_singular { 0 } else { 20 })
+    Problem::new(format!("tolerance/{name}"), bounds, trial).quick(if is_singular { 4 } else { 20 })
 }
 
 fn member(family: Family, dimension: usize, named: Option<Method>) -> Problem {
