@@ -28,8 +28,8 @@ macro_rules! groups {
 }
 
 groups!(
-    rare, bumps, certain, discs, peaks, posteriors, shapes, paths, axes, singular, spike, tails,
-    means, line, formulas, steps, suite, tolerance
+    rare, bumps, certain, discs, peaks, posteriors, modes, met, shapes, paths, axes, singular,
+    spike, tails, means, line, formulas, steps, suite, tolerance
 );
 
 #[test]

@@ -23,7 +23,7 @@ const MOST_VALUES: u64 = 1 << 22;
 const FIRST_MEASUREMENT: (u64, u64) = (32, 128);
 /// Going back to the survey needs room for a few cells and a new measurement.
 const LEAST_TO_REOPEN: u64 = 256;
-/// A survey starts again if its budget has grown by this factor.
+/// A survey starts again if its budget is this many times what it has spent, and was planned for.
 const FAR_LARGER: u64 = 4;
 
 /// Of exact cells, replicates show only rounding, and each costs a pass over every cell. This many do,
@@ -140,8 +140,9 @@ impl Driver<'_> {
             return Ok(false);
         }
         let (witnesses, is_surprised) = self.outliers(control)?;
-        let (line, budget) = (control.line, self.budget() - self.state.schedule.begun);
-        let is_far_larger = budget / FAR_LARGER >= survey.planned;
+        // New cells must be able to afford all that the old ones did, and far more.
+        let (line, spent) = (control.line, self.evaluations() - self.state.schedule.begun);
+        let is_far_larger = left / (FAR_LARGER - 1) >= survey.planned.max(spent);
         let pays = is_far_larger
             || match self.settings.tolerance {
                 None => !survey.is_rough(),
@@ -157,7 +158,7 @@ impl Driver<'_> {
             if let Some(survey) = &mut schedule.survey {
                 survey.reopen(measured, witnesses, searches);
                 if is_far_larger {
-                    survey.restart(&line, budget);
+                    survey.restart(&line, left);
                 }
             }
             (schedule.phase, schedule.spent, schedule.stage_start) =

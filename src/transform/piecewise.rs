@@ -122,6 +122,11 @@ impl Piecewise {
         self.pieces.partition_point(|piece| piece.span.ends[1] < x)
     }
 
+    /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in none.
+    pub(crate) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
+        self.pieces.get(piece).map(|piece| &piece.span).filter(|span| span.ends[0] <= x)
+    }
+
     /// The integrand's value at a point that had this score.
     pub(crate) fn value_of(&self, x: f64, output: usize, score: f64) -> f64 {
         let index = self.piece_at(x);

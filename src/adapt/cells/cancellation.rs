@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use super::Stock;
+use super::audit::Returned;
 use super::chebyshev::NODES;
 use super::fit::Fit;
 use super::ladder::{Ladder, Rim};
@@ -24,8 +25,6 @@ const PROBED_RATIO: f64 = 1.4;
 /// Before a formula breaks down, its noise is the first of these many times what rounding explains,
 /// and has grown by the second.
 const NOISE: (f64, f64) = (1e3, 8.0);
-/// Faint noise does not look jagged on a curve, but no real feature's flank is loud at this many rungs.
-const LOUD_RUNGS: usize = 3;
 /// To end mass that still grows is to give up its bulk, so that takes this much relative noise.
 const NOISE_TO_END_GROWTH: f64 = 1e-6;
 /// Noise moves both the height and the power of a rim.
@@ -153,31 +152,38 @@ impl Ladder {
     pub(super) fn give_up(&mut self, suspicion: Suspicion) {
         if let (Some(rung), output) = (self.last_power_law(&suspicion), suspicion.output) {
             let (integral, error) = self.profiles[output].extrapolated(rung);
-            self.cut = Some(Cut { rung, output, rim: Rim { integral, error, is_unbounded: true } });
+            self.cut = Some(Cut {
+                rung,
+                output,
+                rim: Rim { integral, error, is_unbounded: true, noise: 0.0 },
+            });
         }
     }
 
-    /// Settles a suspicion by the fits around its rungs. If it is cancellation, a power law ends where
-    /// its noise and its bend together do the least harm. Mass that follows none is marked as flushed.
+    /// Settles a suspicion by each output's fits around its rungs. If it is cancellation, a power law
+    /// ends where that does the least harm. Mass that follows none is marked as flushed.
     pub(super) fn judge(
         &mut self,
         line: &Line,
+        returned: &[Returned],
         Suspicion { output, rungs, calm }: Suspicion,
-        fits: &[Fit],
+        all_fits: &[Vec<Fit>],
     ) {
+        let fits = &all_fits[output];
         let noise = |fit: &Fit| (fit.tail / fit.size).min(1.0);
         let is_unbounded =
             calm.is_some_and(|calm| self.profiles[output][calm + 1].decay <= LEAST_DECAY);
         let floor = if is_unbounded { NOISE_TO_END_GROWTH } else { 0.0 };
-        let loud = fits.iter().enumerate().filter(|&(index, fit)| {
+        let mut loud = fits.iter().enumerate().filter(|&(index, fit)| {
             let least = fits[..index].iter().map(noise).fold(f64::INFINITY, f64::min);
             fit.tail > NOISE.0 * fit.noise && noise(fit) > NOISE.1 * least
         });
         self.cleared = rungs.end - 1;
-        let is_many = loud.clone().count() >= LOUD_RUNGS;
-        if !loud.clone().any(|(_, fit)| noise(fit) > floor && (is_many || fit.is_jagged())) {
+        let laws = Vec::from_iter(all_fits.iter().map(|fits| self.noise_law(rungs.clone(), fits)));
+        if laws[output].is_none() || !loud.any(|(_, fit)| noise(fit) > floor) {
             return;
         }
+        self.noise = laws;
         let (profile, mut worst) = (&self.profiles[output], 0.0f64);
         let is_zero_in_the_end = profile[profile.len() - 1].mass == 0.0;
         // One calm rung may be luck, and is needed only if what follows is worse than zeros.
@@ -190,12 +196,27 @@ impl Ladder {
             // Noise only grows on the way, though a staircase may be flat where it was probed.
             worst = worst.max(noise(fit));
             let (integral, error) = profile.extrapolated(rung);
-            let error = error + NOISE_IN_A_RIM * worst * integral.abs();
-            Cut { rung, output, rim: Rim { integral, error, is_unbounded } }
+            let unexplained =
+                self.unexplained(line, returned, (output, rung), self.power_law(output, rung));
+            let error = error + NOISE_IN_A_RIM * worst * integral.abs() + unexplained;
+            Cut { rung, output, rim: Rim { integral, error, is_unbounded, noise: 0.0 } }
         });
-        self.cut = cuts
-            .filter(|cut| cut.rim.error > 0.0)
-            .min_by(|a, b| a.rim.error.total_cmp(&b.rim.error));
+        let cuts = cuts.filter(|cut| cut.rim.error > 0.0);
+        let Some(cut) = cuts.min_by(|a, b| a.rim.error.total_cmp(&b.rim.error)) else { return };
+        // A real feature may lie beyond the cut, and matter more than the noise on the way to it.
+        let (outputs, mut balance) = (0..self.profiles.len(), 0.0);
+        let noises = Vec::from_iter(outputs.map(|own| self.noise_beyond(own, cut.rung)));
+        for (own, (profile, [noise, _])) in self.profiles.iter().zip(&noises).enumerate() {
+            let lost =
+                self.unexplained(line, returned, (own, cut.rung), self.power_law(own, cut.rung));
+            balance +=
+                (lost - noise) / (profile.most_mass(0..cut.rung + 1) + lost).max(f64::MIN_POSITIVE);
+        }
+        if balance > 0.0 {
+            self.noise_in_cells = noises.iter().map(|[_, unseen]| *unseen).collect();
+            return;
+        }
+        (self.cut, self.noise_in_cells) = (Some(cut), Vec::new());
         // A polynomial serves only one output, at a bound where it is not singular.
         let clean =
             fits.iter().take_while(|fit| noise(fit) < exp(CLEAN * ln(line.epsilon))).count();
@@ -217,7 +238,13 @@ impl Ladder {
 
     /// Ends the ladder at this rung, if the polynomial of the `fit` [`before`](Self::before) it does
     /// better than the power law. It does for a formula that cancels to a high order.
-    pub(super) fn extrapolate(&mut self, rung: usize, fit: &Fit) {
+    pub(super) fn extrapolate(
+        &mut self,
+        line: &Line,
+        returned: &[Returned],
+        rung: usize,
+        fit: &Fit,
+    ) {
         let (span, (polynomial, _)) = (self.before(rung), fit.polynomial(fit.tail.max(fit.noise)));
         let [from, to] = [self.anchor, self.xs[rung]].map(|x| span.coordinate(x));
         // Gauss's rule of two points is ample for so short a stretch.
@@ -225,9 +252,18 @@ impl Ladder {
         let length = (to - from).abs();
         // The noise is all at the first nodes, and the series spreads it over its terms.
         let error = length * EXTRAPOLATED.1 * NODES as f64 * fit.tail.max(fit.noise);
+        let model = |distance: f64| {
+            let x = self.anchor + distance.copysign(self.xs[0] - self.anchor);
+            polynomial.at(span.coordinate(x)) / span.rate * distance
+        };
+        let error = error + self.unexplained(line, returned, (0, rung), model);
         if self.cut.as_ref().is_some_and(|cut| error < cut.rim.error) {
-            let rim =
-                Rim { integral: (at(-1.0) + at(1.0)) / 2.0 * length, error, is_unbounded: false };
+            let rim = Rim {
+                integral: (at(-1.0) + at(1.0)) / 2.0 * length,
+                error,
+                is_unbounded: false,
+                noise: 0.0,
+            };
             self.cut = Some(Cut { rung, output: 0, rim });
         }
     }

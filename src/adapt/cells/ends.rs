@@ -3,12 +3,13 @@
 use smallvec::SmallVec;
 
 use super::Survey;
+use super::audit::Witness;
 use super::cancellation::PROBED;
 use super::cell::Cell;
 use super::chebyshev::NODES;
-use super::fit::{Fit, Shape};
+use super::fit::Fit;
 use super::ladder::Ladder;
-use super::search::{Territory, Witness};
+use super::search::Territory;
 use super::task::Task;
 use super::voids::Cliff;
 use crate::points::derive_key;
@@ -119,36 +120,21 @@ impl Survey {
         }
     }
 
-    /// Raises the guesses of the blank cells beside this one to what it has at their common end.
-    pub(super) fn inform_neighbours(&mut self, index: usize) {
-        let span = self.cells[index].span;
-        for other in 0..self.cells.len() {
-            let [low, high] = self.cells[other].span.ends;
-            if self.cells.fits(other)[0].shape != Shape::Blank
-                || high != span.ends[0] && low != span.ends[1]
-            {
-                continue;
-            }
-            let node = if high == span.ends[0] { 0 } else { NODES - 1 };
-            for output in 0..self.cells.outputs {
-                let mass = self.cells.fits(index)[output].values[node].abs()
-                    / (span.folds() / 2.0).max(1.0);
-                let blank = &mut self.cells.fits_mut(other)[output];
-                *blank = Fit::blank(blank.tail.max(mass));
-            }
-        }
-    }
-
     fn settle(&mut self, line: &Line, ladder: &Ladder, sliver: f64) {
         let last = ladder.last(sliver);
         for (output, profile) in ladder.profiles.iter().enumerate() {
-            let (own, rim) =
-                (ladder.rim(line, last, output, &self.stocks[output]), &mut self.rims[output]);
+            let (own, rim) = (
+                ladder.rim(line, &self.returned, last, output, &self.stocks[output]),
+                &mut self.rims[output],
+            );
             (rim.integral, rim.error) = (rim.integral + own.integral, rim.error + own.error);
-            rim.is_unbounded |= own.is_unbounded;
-            let witness =
-                |rung: usize| Witness { x: ladder.xs[rung], output, value: profile[rung].value };
-            profile.turns(line, last, |rung| self.witnesses.push(witness(rung)));
+            (rim.is_unbounded, rim.noise) =
+                (rim.is_unbounded | own.is_unbounded, rim.noise.max(own.noise));
+            for (&x, rung) in
+                ladder.xs[..=last].iter().zip(&profile.rungs).filter(|_| profile.void.is_some())
+            {
+                self.voids.see(Witness { x, output, value: rung.value });
+            }
         }
         for &output in &ladder.flushed {
             let (x, side) = (ladder.xs[last], usize::from(ladder.xs[last] > ladder.xs[0]));

@@ -10,10 +10,12 @@ use std::ops::Range;
 use smallvec::smallvec;
 
 use super::Stock;
+use super::audit::Returned;
 use super::cancellation::Cut;
 use super::cell::{Spans, graded};
 use super::chebyshev::NODES;
 use super::profile::{LEAST_DECAY, Profile, Rung};
+use super::rim::NoiseLaw;
 use crate::math::{exp, ln};
 use crate::simd::*;
 use crate::transform::{Line, Span};
@@ -50,6 +52,10 @@ pub(crate) struct Ladder {
     pub to_extrapolate: Option<usize>,
     /// The outputs that cancellation rounds to zero, with no power law to go on by.
     pub flushed: Vec<usize>,
+    /// For each output, the rounding noise that was last measured. Empty unless a formula cancels.
+    pub noise: Vec<Option<NoiseLaw>>,
+    /// For each output, what that noise adds if the cells go on through it. Empty if they do not.
+    pub noise_in_cells: Vec<f64>,
 }
 
 /// What lies beyond the last rungs, for one output.
@@ -59,6 +65,8 @@ pub(crate) struct Rim {
     pub error: f64,
     /// Whether it may be far larger than that: it may diverge, or rest on a formula that has failed.
     pub is_unbounded: bool,
+    /// If the cells end because of rounding noise, the most that it adds to a value's mass there.
+    pub noise: f64,
 }
 
 impl Ladder {
@@ -76,6 +84,8 @@ impl Ladder {
             cut: None,
             to_extrapolate: None,
             flushed: Vec::new(),
+            noise: Vec::new(),
+            noise_in_cells: Vec::new(),
         }
     }
 
@@ -145,7 +155,14 @@ impl Ladder {
     }
 
     /// What lies beyond rung `last`.
-    pub(super) fn rim(&self, line: &Line, last: usize, output: usize, stock: &Stock) -> Rim {
+    pub(super) fn rim(
+        &self,
+        line: &Line,
+        returned: &[Returned],
+        last: usize,
+        output: usize,
+        stock: &Stock,
+    ) -> Rim {
         let profile = &self.profiles[output];
         let Rung { distance, value, mass, decay, .. } = profile[last];
         let mut rim = match &self.cut {
@@ -156,6 +173,7 @@ impl Ladder {
                     integral,
                     error: mass,
                     is_unbounded: self.ends_by_overflow(line, profile, stock),
+                    ..Rim::default()
                 }
             }
             _ => {
@@ -172,9 +190,11 @@ impl Ladder {
                         least
                     }),
                     is_unbounded,
+                    ..Rim::default()
                 }
             }
         };
+        rim.noise = self.cut.as_ref().map_or(0.0, |_| self.noise_at(output, distance)[1]);
         if self.anchor != 0.0 && !self.is_outward && (LEAST_DECAY..1.0).contains(&decay) {
             // A pole may lie anywhere within a float of its anchor, unless the rungs keep to their
             // power law right up to it.
@@ -186,6 +206,15 @@ impl Ladder {
                 within_a_float.min(OFF_ITS_ANCHOR * profile.extrapolated(last).1)
             });
         }
+        // An output's own cut has allowed for what lies beyond it, and its own void ends all trust.
+        let is_own_end =
+            self.cut.as_ref().is_some_and(|cut| (cut.rung, cut.output) == (last, output))
+                || profile.void == Some(last + 1);
+        if last + 1 < self.xs.len() && !is_own_end {
+            rim.error +=
+                self.unexplained(line, returned, (output, last), self.power_law(output, last));
+        }
+        rim.error += self.noise_in_cells.get(output).unwrap_or(&0.0);
         if self.is_at_pole && decay > 1.0 - LEAST_DECAY {
             // What passed for a pole is a jump, which may lie on either side of its anchor.
             rim.error = rim.error.max(mass);

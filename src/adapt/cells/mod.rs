@@ -3,14 +3,16 @@
 //!
 //! It asks for a round of points, takes their values, and plans the next round:
 //!
-//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`),
+//! 1. ladders find the integrand's scale and where the range must end (`ends`, `ladder`, `cancellation`, `rim`),
 //!    unless a first look shows that it is noise (`screen`);
 //! 2. the cells with the largest errors are cut up, or close in on a feature (`refine`, `zoom`);
-//! 3. sweeps look for what the cells missed, and send the survey back to step 2 (`search`, `sweep`).
+//! 3. every value so far is held against the polynomials (`audit`), and sweeps look for more (`search`,
+//!    `sweep`). One that is not explained sends the survey back to step 2.
 //!
 //! None of this counts towards the value. The measurement then samples the integrand minus the
 //! polynomials on fresh points (`outcome`, `rounding`), which corrects whatever they got wrong.
 
+mod audit;
 mod cancellation;
 mod cell;
 mod chebyshev;
@@ -21,6 +23,7 @@ mod noise;
 mod outcome;
 mod profile;
 mod refine;
+mod rim;
 mod rounding;
 mod screen;
 mod search;
@@ -31,13 +34,15 @@ mod zoom;
 
 #[cfg(feature = "serde")]
 pub(crate) mod state {
+    pub(crate) use super::audit::{Returned, Witness};
     pub(crate) use super::cancellation::{Cut, Suspicion};
     pub(crate) use super::cell::{Cell, Cells};
     pub(crate) use super::fit::{Fit, Shape};
     pub(crate) use super::ladder::{Ladder, Rim};
     pub(crate) use super::outcome::Cached;
     pub(crate) use super::profile::{Profile, Rung};
-    pub(crate) use super::search::{Territory, Witness};
+    pub(crate) use super::rim::NoiseLaw;
+    pub(crate) use super::search::Territory;
     pub(crate) use super::sweep::Sweep;
     pub(crate) use super::task::Task;
     pub(crate) use super::voids::{Cliff, Voids};
@@ -50,11 +55,14 @@ use crate::Error;
 use crate::engine::Tolerance;
 use crate::points::derive_key;
 use crate::transform::{Line, Piecewise};
+use audit::Returned;
+pub(crate) use audit::Witness;
 use cell::Cells;
+use chebyshev::NODES;
+use fit::Shape;
 use ladder::{Ladder, Rim};
 use outcome::Cached;
 use search::Territory;
-pub(crate) use search::Witness;
 use sweep::Sweep;
 use task::Task;
 use voids::{Cliff, Voids};
@@ -126,8 +134,9 @@ pub(crate) struct Survey {
     pub fills_bins: bool,
     /// Its own evaluations, and those of measurements that were given up to go on with it.
     pub spent: u64,
-    /// How many times that has happened.
+    /// How many times that has happened, and what had been spent by the last.
     pub effort: u32,
+    pub opened_at: u64,
     /// The round that awaits its values.
     pub tasks: Vec<Task>,
     /// How many odd rungs have been looked at.
@@ -147,7 +156,10 @@ pub(crate) struct Survey {
     /// The length of the latest sweep, and the rest of it.
     pub swept: u64,
     pub sweep: Vec<Sweep>,
-    pub witnesses: Vec<Witness>,
+    /// The values that the polynomials have yet to predict.
+    pub returned: Vec<Returned>,
+    /// For each output, the sum of the residuals that the last audit found unexplained.
+    pub unexplained: Each<f64>,
     /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
     /// One shows that the integrand is noise, which no cell can resolve. Empty until there is one.
     pub outliers: Each<f64>,
@@ -165,6 +177,7 @@ impl Survey {
             fills_bins: false,
             spent: 0,
             effort: 0,
+            opened_at: 0,
             tasks: Vec::with_capacity(11),
             looks: 0,
             ladders: ends::ladders(line, key, budget),
@@ -178,7 +191,8 @@ impl Survey {
             territories: Vec::new(),
             swept: 0,
             sweep: Vec::new(),
-            witnesses: Vec::new(),
+            returned: Vec::with_capacity(8),
+            unexplained: smallvec![0.0; outputs],
             outliers: Each::new(),
             flushed: Vec::new(),
             voids: Voids::default(),
@@ -211,7 +225,9 @@ impl Survey {
         let left = goal.budget - self.spent;
         let is_close = self.stocks.iter().all(|stock| stock.error < CLOSE * stock.size);
         let share = MEASURED[if left < self.swept { 2 } else { usize::from(is_close) }];
-        let spare = left.saturating_sub(((share * goal.budget as f64) as u64).max(LEAST_MEASURED));
+        let spare = left.saturating_sub(
+            ((share * (goal.budget - self.opened_at) as f64) as u64).max(LEAST_MEASURED),
+        );
         if !self.ladders.is_empty() {
             self.climb(line, goal.budget, spare);
         }
@@ -234,17 +250,20 @@ impl Survey {
 
     /// Holds finished cells against the samples so far, and then against new ones.
     fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
-        let left = goal.budget - self.spent;
+        let (left, found) = (goal.budget - self.spent, self.audit(control));
         let ends = [control.pieces.first(), control.pieces.last()];
-        if let [Some(first), Some(last)] = ends
-            && let Some(task) =
-                self.look_at_a_witness(&control.line, [first.span.ends[0], last.span.ends[1]])
+        if let ([Some(first), Some(last)], Some(own)) = (ends, found.first())
+            && let Some(task) = self.look_at_a_witness(
+                &control.line,
+                own.witness,
+                [first.span.ends[0], last.span.ends[1]],
+            )
             && left >= LEAST_MEASURED + task.len() as u64
         {
             self.tasks.push(task);
             return Ok(());
         }
-        self.confront(control, spare);
+        self.confront(control, found, spare);
         let has_mass = self.stocks.iter().any(|stock| stock.size > 0.0);
         if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {
             self.account_for_voids(control, left.saturating_sub(LEAST_MEASURED / 2))?;
@@ -273,7 +292,6 @@ impl Survey {
                 (new.integral, new.size) = (new.integral + integral, new.size + size);
             }
             if !(new.size + new.error).is_finite() {
-                self.witnesses.iter().for_each(|&witness| self.voids.see(witness));
                 return Err(self.voids.error().unwrap_or(Error::Overflow));
             }
             let unit = line.unit.abs();
@@ -328,18 +346,31 @@ impl Survey {
     /// `searches` afresh if told to.
     pub(crate) fn reopen(&mut self, measured: u64, witnesses: Vec<Witness>, searches: bool) {
         (self.spent, self.effort) = (self.spent + measured, self.effort + 1);
+        self.opened_at = self.spent;
         self.swept = if searches { 0 } else { self.swept };
-        self.witnesses.extend(witnesses);
+        witnesses.iter().for_each(|own| self.keep(own.output, &[own.x], &[own.value]));
         self.cached.control = None;
     }
 
-    /// Starts again for a far larger budget, with only the samples that it could not explain. Its
-    /// ladders were too short, and what was too rough may no longer be.
+    /// Starts again for a far larger budget. Its ladders were too short, and what was too rough may no
+    /// longer be. The new cells must explain what the old ones had found.
     pub(crate) fn restart(&mut self, line: &Line, budget: u64) {
-        let (witnesses, spent) = (std::mem::take(&mut self.witnesses), self.spent);
+        for index in 0..self.cells.len() {
+            let (cell, fits) = (self.cells[index], self.cells.fits(index));
+            let xs: [f64; NODES] = std::array::from_fn(|node| cell.node(line, node));
+            for (output, fit) in
+                fits.iter().enumerate().filter(|(_, fit)| fit.shape != Shape::Blank)
+            {
+                let values: [f64; NODES] = std::array::from_fn(|node| {
+                    fit.values[node] / line.weight(&cell.span, xs[node])
+                });
+                self.returned.extend(Returned::new(output, &xs, &values));
+            }
+        }
         *self = Self {
-            witnesses,
-            spent,
+            returned: std::mem::take(&mut self.returned),
+            spent: self.spent,
+            opened_at: self.spent,
             fills_bins: self.fills_bins,
             ..Self::new(line, self.stocks.len(), self.key, budget)
         };

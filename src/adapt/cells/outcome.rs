@@ -110,13 +110,16 @@ impl Survey {
                 let is_wild = if self.has_outliers() { fit.is_spike() } else { fit.is_needle() };
                 let fit = if is_wild { &fit.levelled() } else { fit };
                 let (mut polynomial, integral) = fit.polynomial(noise);
-                polynomial.leeway *= match cell.is_rough {
-                    _ if cell.is_at_pole(fit) => LEEWAY_AT_A_POLE,
-                    true => LEEWAY_IF_ROUGH,
-                    false => 1.0,
+                polynomial.leeway *= match fit.shape {
+                    _ if cell.is_rough => LEEWAY_IF_ROUGH,
+                    // Its guess is the mass in one factor of e.
+                    Shape::Blank => (cell.span.folds() / 2.0).max(1.0),
+                    _ => 1.0,
                 };
+                let ordinary =
+                    polynomial.leeway * if cell.is_at_pole(fit) { LEEWAY_AT_A_POLE } else { 1.0 };
                 polynomial.leeway += stock.rounding(line);
-                *expected = expected.max(polynomial.leeway * stretch);
+                *expected = expected.max((ordinary + stock.rounding(line)) * stretch);
                 polynomials.push(polynomial);
                 add(sum, integral);
             }
@@ -208,11 +211,6 @@ impl Survey {
                 floor += BETWEEN_FLOATS * fit.noise;
             }
         }
-        for witness in
-            self.witnesses.iter().filter(|witness| witness.output == output && !self.has_outliers())
-        {
-            open += witness.surprise(control).map_or(0.0, |(_, gap)| gap);
-        }
         let noticeable = if concentration > 0.0 { NOTICEABLE / concentration } else { 0.0 };
         // A rim this large takes a power of x below about −¾.
         let is_too_steep = beyond > 2.0 * line.epsilon.sqrt().sqrt() * stock.size;
@@ -223,12 +221,15 @@ impl Survey {
             };
         let agreeing = self.constant(line, output).map_or(0, |_| self.spent);
         let length = if line.is_finite() { line.length() * line.unit.abs() } else { self.scale };
+        // Only a value that rounding could not have made speaks against the result.
+        let unexplained = if self.has_outliers() { 0.0 } else { self.unexplained[output] };
+        let rounded = unexplained.min(rim.noise);
         Doubt {
-            unseen: squares.sqrt() * stock.error + spikes + passing,
+            unseen: squares.sqrt() * stock.error + spikes + passing + rounded,
             witnessed: if self.has_outliers() {
                 self.outliers[output] * length / (count + self.spent as f64)
             } else {
-                0.0
+                unexplained - rounded
             },
             remainder: Some(Remainder {
                 floor,

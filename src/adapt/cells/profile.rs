@@ -11,8 +11,6 @@ use crate::transform::Line;
 pub(super) const LEAST_DECAY: f64 = 0.02;
 /// An integrand that still rises by this factor is not yet level.
 const STEEP: f64 = 2.0;
-/// A change of fewer units in the last place than this may be rounding.
-const TURN: f64 = 1e3;
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Rung {
@@ -161,20 +159,5 @@ impl Profile {
             }
         }
         if end + 1 >= last && end > 0 { last } else { end }
-    }
-
-    /// Hands `keep` the rungs up to `last` that cells might miss. Their end nodes see any steady rise
-    /// or fall.
-    pub(super) fn turns(&self, line: &Line, last: usize, mut keep: impl FnMut(usize)) {
-        for (before, three) in self[..=last].windows(3).enumerate() {
-            let (rise, next) = (three[1].value - three[0].value, three[2].value - three[1].value);
-            if rise.abs() > TURN * line.epsilon * three[1].value.abs()
-                && rise.signum() * next <= 0.0
-            {
-                keep(before + 1);
-            }
-        }
-        let voids = self.void.unwrap_or(last + 1)..=last;
-        voids.filter(|&rung| !self[rung].value.is_finite()).for_each(keep);
     }
 }

@@ -6,7 +6,7 @@ use super::Survey;
 use super::cell::{Cell, Spans, cut, graded};
 use super::chebyshev::{NODES, POINTS};
 use super::fit::{NARROW, Shape};
-use super::search::Witness;
+
 use super::task::Task;
 use super::zoom::SIDES;
 use crate::transform::{Line, Span};
@@ -173,9 +173,6 @@ impl Survey {
         if parts.len() == 1 && fit.shape != Shape::Blank {
             self.cells[index].is_rough = true;
         } else if round.spend(parts.len() * NODES) {
-            if !matches!(fit.shape, Shape::Blank | Shape::Smooth | Shape::Edge { .. }) {
-                self.witnesses.push(Witness::of(line, cell, fit, output));
-            }
             let strikes = if is_level { cell.strikes + 1 } else { 0 };
             self.replace(line, index, &parts, strikes);
         }

@@ -12,6 +12,9 @@ pub(super) const LOST_DIGITS: f64 = 8.0;
 const FINE: f64 = 1e-3;
 /// Such noise may all be bias, which is this many times the last terms of a series through it.
 const BIAS: f64 = 3.0;
+/// The same if nothing has shown where the digits run out. The noise is then a staircase, whose last
+/// and largest steps the cells have taken for real jumps.
+const BIAS_OF_A_STAIRCASE: f64 = 100.0;
 /// The last step of a staircase is at most this many times the noise of those that cells cannot
 /// resolve, or this many times the error of cells that have yet to try.
 const LAST_STEP: (f64, f64) = (1e3, 16.0);
@@ -34,7 +37,10 @@ impl Survey {
             }
         }
         let most = self.lost_digits(&control.line, output);
-        let (mut lasting, mut passing) = ((BIAS * fine).min(most), 0.0);
+        let has_an_end =
+            self.rims[output].noise > 0.0 || self.voids.cliffs.len() + self.flushed.len() > 0;
+        let bias = if has_an_end { BIAS } else { BIAS_OF_A_STAIRCASE };
+        let (mut lasting, mut passing) = ((bias * fine).min(most), 0.0);
         // A formula such as 1 − exp(−1 / x⁶) ends in a staircase, and then rounds its tail to zero.
         for side in 0..2 {
             let cliffs = self.voids.cliffs.iter().chain(&self.flushed);

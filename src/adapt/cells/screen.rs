@@ -1,13 +1,13 @@
 //! Looks for noise that take three evaluations each. Cells would show it too, but only once they had
 //! spent much of a small budget.
 
-use super::Survey;
 use super::cell::{Cell, GRAIN};
 use super::fit::Fit;
 use super::ladder::Ladder;
 use super::noise::RESOLVED_BY;
 use super::rounding::LOST_DIGITS;
 use super::task::Task;
+use super::{Survey, Witness};
 use crate::transform::{Line, Span};
 
 /// A larger budget hardly feels what cells spend on noise that touches every sample.
@@ -102,10 +102,16 @@ impl Survey {
     }
 
     /// The look beside the first sample of a sweep that differs from all before it.
-    pub(super) fn look_at_a_witness(&self, line: &Line, ends: [f64; 2]) -> Option<Task> {
+    pub(super) fn look_at_a_witness(
+        &self,
+        line: &Line,
+        first: Witness,
+        ends: [f64; 2],
+    ) -> Option<Task> {
         let (Some(usual), true) = self.constants[0] else { return None };
-        let first =
-            self.witnesses.first().filter(|_| self.is_screened(line) && !self.has_outliers())?;
+        if !self.is_screened(line) || self.has_outliers() {
+            return None;
+        }
         let height = (first.value - usual).abs();
         (height.is_finite() && height > LOST_DIGITS * line.epsilon.sqrt() * usual.abs())
             .then(|| Task::beside(line, ends, 0, first.x, [first.value, height]))

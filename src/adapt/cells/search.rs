@@ -1,17 +1,16 @@
-//! Looking for what the cells missed: where to sweep, and what to do with the samples that no
-//! polynomial explains.
+//! Looking for what the cells missed: where to sweep, and which of its samples to keep.
 
 use smallvec::SmallVec;
 
-use super::cell::{Cell, graded};
+use super::audit::{Returned, Witness};
+use super::cell::graded;
 use super::chebyshev::NODES;
-use super::fit::Fit;
-use super::noise::BEYOND_ROUNDING;
+
 use super::sweep::{BLOCK, Sweep};
 use super::task::Task;
 use super::{Goal, Survey};
 use crate::batch::Values;
-use crate::transform::{Line, Piece, Piecewise, Span};
+use crate::transform::{Piece, Piecewise, Span};
 
 /// Each sweep is this many times as long as the one before, from this length. The early ones find
 /// wide features while there is room to resolve them.
@@ -33,44 +32,9 @@ const LIKELY_FOLDS: f64 = 10.0;
 const OUTWARD_ODDS: f64 = 3.0;
 /// The widest gap between two nodes, as a share of their cell.
 const WIDEST_GAP: f64 = 0.105;
-/// More witnesses than this could not be resolved with the cells that there are.
-const MOST_WITNESSES: usize = 2_048;
-
-/// A sample that the polynomials must explain, or else a cell is cut there.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Witness {
-    pub x: f64,
-    pub output: usize,
-    pub value: f64,
-}
-
-/// By bits, so that a checkpoint with a NaN in it equals itself.
-impl PartialEq for Witness {
-    fn eq(&self, other: &Self) -> bool {
-        let bits = |own: &Self| (own.x.to_bits(), own.output, own.value.to_bits());
-        bits(self) == bits(other)
-    }
-}
-
-impl Witness {
-    /// The oddest node of a cell, which its parts might all miss.
-    pub(super) fn of(line: &Line, cell: &Cell, fit: &Fit, output: usize) -> Self {
-        let x = cell.node(line, fit.oddest);
-        Self { x, output, value: fit.values[fit.oddest] / line.weight(&cell.span, x) }
-    }
-
-    /// Its piece, and its distance from the polynomial there, if that is more than expected.
-    pub(super) fn surprise(&self, control: &Piecewise) -> Option<(usize, f64)> {
-        let index = control.piece_at(self.x);
-        let span = &control.pieces.get(index).filter(|piece| piece.span.ends[0] <= self.x)?.span;
-        let polynomial = &control.polynomials(index)[self.output];
-        let value = if self.value.is_finite() { self.value } else { 0.0 };
-        let gap = (value * control.line.weight(span, self.x)
-            - polynomial.at(span.coordinate(self.x)))
-        .abs();
-        (gap > polynomial.leeway).then_some((index, gap))
-    }
-}
+/// Sweeps keep no more than this many sets of values for the audit, 4 MB. The cells that there may
+/// be could not resolve a quarter of them.
+const MOST_KEPT: usize = 1 << 14;
 
 /// What one ladder covered, and where it found the most.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -184,7 +148,7 @@ impl Survey {
         }
     }
 
-    /// Keeps as witnesses the samples of a sweep that the polynomials do not explain.
+    /// Keeps for the audit the samples of a sweep that the polynomials do not explain.
     pub(super) fn inspect(
         &mut self,
         control: &Piecewise,
@@ -192,54 +156,31 @@ impl Survey {
         xs: &[f64],
         values: &Values,
     ) {
-        let (outputs, mut blocks) = (0..control.integrals.len(), Vec::new());
-        let row = |output: usize| &values.rows[output * values.stride..];
-        outputs
-            .clone()
-            .for_each(|output| sweep.doubtful(control, output, xs, row(output), &mut blocks));
+        let (row, mut blocks) =
+            (|output: usize| &values.rows[output * values.stride..], Vec::new());
+        for output in 0..control.integrals.len() {
+            sweep.doubtful(control, output, xs, row(output), &mut |first| {
+                blocks.push((first, output))
+            });
+        }
+        // In the order of the points, so that what is kept does not depend on the length of a round.
         blocks.sort_unstable();
         blocks.dedup();
-        let samples = blocks.into_iter().flat_map(|first| first..values.len.min(first + BLOCK));
-        for (sample, output) in
-            samples.flat_map(|sample| outputs.clone().map(move |output| (sample, output)))
-        {
-            let witness = Witness { x: xs[sample], output, value: row(output)[sample] };
-            let is_news = match witness.value.is_finite() {
-                true => witness.surprise(control).is_some(),
-                false => self.voids.is_news(control, &witness),
-            };
-            if is_news && self.witnesses.len() < MOST_WITNESSES {
-                self.witnesses.push(witness);
+        for (first, output) in blocks {
+            let samples = first..values.len.min(first + BLOCK);
+            let (xs, values) = (&xs[samples.clone()], &row(output)[samples]);
+            for (&x, &value) in xs.iter().zip(values).filter(|(_, value)| !value.is_finite()) {
+                let void = Witness { x, output, value };
+                if self.voids.is_news(control, &void) {
+                    self.voids.see(void);
+                }
             }
-        }
-    }
-
-    /// Cuts each cell at the witness that it explains worst, within `left` evaluations. That point is
-    /// then a node of both parts, and cannot be lost again.
-    pub(super) fn confront(&mut self, control: &Piecewise, left: u64) {
-        let mut surprises = Vec::new();
-        for witness in self.witnesses.drain(..) {
-            self.voids.see(witness);
-            surprises.extend(witness.surprise(control).map(|(piece, gap)| (piece, gap, witness)));
-        }
-        surprises.sort_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        let mut cuts = (left / (2 * NODES) as u64).min(self.cells.room() as u64);
-        for same in surprises.chunk_by(|a, b| a.0 == b.0) {
-            let (index, x) = (control.pieces[same[0].0].cell, control.line.rounded(same[0].2.x));
-            let (span, (_, gap, Witness { output, value, .. })) = (self.cells[index].span, same[0]);
-            let is_outlier = value.is_finite()
-                && gap > BEYOND_ROUNDING * control.polynomials(same[0].0)[output].leeway;
-            if self.cells[index].is_grain || span.ends.contains(&x) && !is_outlier {
-                continue;
-            } else if span.ends.contains(&x) {
-                // The integrand gave two values for one point, so it draws random numbers of its own.
-                self.see_outlier(output, gap / span.slope(x));
-            } else if cuts > 0 && !self.has_outliers() {
-                let parts = span.ends.map(|end| Span::between(end, x, span.anchor));
-                self.replace(&control.line, index, &parts, 0);
-                cuts -= 1;
+            for (xs, values) in xs.chunks(NODES).zip(values.chunks(NODES)) {
+                let (own, mut found) = (Returned::new(output, xs, values), Vec::new());
+                own.iter().for_each(|own| _ = own.check(control, 0.0, &mut found));
+                self.returned
+                    .extend(own.filter(|_| !found.is_empty() && self.returned.len() < MOST_KEPT));
             }
-            self.witnesses.extend(same.iter().map(|&(.., witness)| witness));
         }
     }
 }

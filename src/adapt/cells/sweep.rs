@@ -80,7 +80,7 @@ impl Sweep {
         });
     }
 
-    /// The first places of the blocks in which one output's `values` may stray from its polynomials.
+    /// Shows `found` the first places of the blocks in which one output's `values` may stray from its polynomials.
     /// They, and the `xs`, must have a vector to spare.
     pub(super) fn doubtful(
         &self,
@@ -88,7 +88,7 @@ impl Sweep {
         output: usize,
         xs: &[f64],
         values: &[f64],
-        blocks: &mut Vec<usize>,
+        found: &mut dyn FnMut(usize),
     ) {
         let (xs_asked, line) = (&xs[..self.len()], control.line);
         let (mut done, first_piece) = (0, control.piece_at(xs[0]));
@@ -123,7 +123,9 @@ impl Sweep {
                     let near = gap.abs().simd_le(splat(simd, leeway)).to_bitmask();
                     is_explained &= near.trailing_ones() as usize >= LANES.min(done + count - at);
                 }
-                blocks.extend((!is_explained).then_some(first));
+                if !is_explained {
+                    found(first);
+                }
                 done += count;
             }));
             if done == xs_asked.len() {

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use super::audit::Returned;
 use super::cancellation::Suspicion;
 use super::chebyshev::NODES;
-use super::fit::{Fit, Shape, nodes};
+use super::fit::{Fit, nodes};
 use super::ladder::Ladder;
 use super::sweep::Sweep;
 use super::voids::{STRETCH_POINTS, stretch_points};
@@ -60,8 +61,8 @@ pub(crate) enum Task {
         mass: [f64; 2],
         void: Witness,
     },
-    /// The floats on either side of one at which the integrand is not finite.
-    Neighbours([f64; 2]),
+    /// Two pairs of floats on either side of one at which the integrand is not finite, the nearer first.
+    Neighbours([f64; 4]),
     Sweep(Sweep),
 }
 
@@ -98,7 +99,7 @@ impl Survey {
                 Task::Extrapolation { ladder, rung } => nodes(simd, &self.ladders[*ladder].before(*rung), &mut cells[0]),
                 Task::Stretch { mass, void } => stretch_points(*mass, void.x, xs),
                 Task::Beside { xs: points, .. } | Task::Screen(points) => xs[..3].copy_from_slice(points),
-                Task::Neighbours(floats) => xs[..2].copy_from_slice(floats),
+                Task::Neighbours(floats) => xs[..4].copy_from_slice(floats),
                 Task::Sweep(sweep) => sweep.fill(simd, xs),
             }
             first += task.len();
@@ -134,6 +135,9 @@ impl Survey {
                         .for_each(|(&x, &value)| self.voids.see(Witness { x, output, value }))
                 });
             }
+            if !matches!(task, Task::Fit(_) | Task::Sweep(_)) {
+                outputs.clone().for_each(|output| self.keep(output, xs, row(output)));
+            }
             match task {
                 Task::Rungs { ladder, .. } => {
                     let Ladder { profiles, anchor, .. } = &mut self.ladders[ladder];
@@ -155,24 +159,35 @@ impl Survey {
                         .clone()
                         .map(|rung| ladder.around(rung))
                         .zip((0..).step_by(NODES));
-                    let fits = Vec::from_iter(
-                        spans.map(|(span, from)| fit(&span, suspicion.output, from)),
-                    );
-                    ladder.judge(line, suspicion, &fits);
+                    let fits = |output| {
+                        spans.clone().map(|(span, from)| fit(&span, output, from)).collect()
+                    };
+                    let fits = Vec::from_iter(outputs.map(fits));
+                    ladder.judge(line, &self.returned, suspicion, &fits);
                 }
                 Task::Extrapolation { ladder, rung } => {
                     let ladder = &mut self.ladders[ladder];
-                    ladder.extrapolate(rung, &fit(&ladder.before(rung), 0, 0));
+                    ladder.extrapolate(
+                        line,
+                        &self.returned,
+                        rung,
+                        &fit(&ladder.before(rung), 0, 0),
+                    );
                 }
                 Task::Stretch { mass, void } => {
                     self.judge_stretch(line, mass, void, xs, row(void.output))?
                 }
                 Task::Fit(cell) => {
                     let (span, fits) = (self.cells[cell].span, self.cells.fits_mut(cell));
-                    let was_blank = fits[0].shape == Shape::Blank && fits[0].tail > 0.0;
-                    outputs.for_each(|output| fits[output].renew(line, &span, xs, row(output)));
-                    if was_blank {
-                        self.inform_neighbours(cell);
+
+                    for (output, fit) in fits.iter_mut().enumerate() {
+                        fit.renew(line, &span, xs, row(output));
+                        // Values that lie on a polynomial to within rounding show no feature.
+                        if !fit.is_resolved() {
+                            let own = Returned::new(output, xs, row(output));
+                            self.returned
+                                .extend(own.map(|own| Returned { are_nodes: true, ..own }));
+                        }
                     }
                 }
                 Task::Probe { cell, output, span, is_second } => {
@@ -186,12 +201,7 @@ impl Survey {
                     self.anchor_pole(line, cell, xs[farthest_out(row(output))]);
                     dropped.push(cell);
                 }
-                Task::Neighbours(floats) => {
-                    if !outputs.clone().all(|output| are_finite(row(output))) {
-                        return self.voids.error().map_or(Ok(()), Err);
-                    }
-                    self.voids.slivers.push(floats);
-                }
+                Task::Neighbours(_) => self.judge_neighbours(line, xs, values)?,
                 Task::Sweep(sweep) => {
                     self.with_control(line, |survey, control| {
                         survey.inspect(control, &sweep, xs, values)

@@ -1,12 +1,14 @@
 //! Samples at which the integrand was not finite. They count as zero until its shape is known, and
 //! must then lie where they can hide nothing: beyond a long negligible stretch, in a sliver at a
-//! bound, or on one lone float.
+//! bound, or on a few floats.
 
-use super::cell::Cell;
+use super::cell::{Cell, GRAIN};
 use super::chebyshev::NODES;
 use super::task::Task;
 use super::{Survey, Witness};
 use crate::Error;
+use crate::batch::Values;
+use crate::simd::are_finite;
 use crate::transform::{Excuses, Line, Piece, Piecewise, Span};
 
 /// The share of the integral that counts as negligible here, for `f64` and for `f32`. A formula with
@@ -228,7 +230,11 @@ impl Survey {
         let is_new = |mass: &[f64; 2]| {
             self.excused_from(line, &control.pieces, output, usize::from(x > mass[1])).is_none()
         };
-        let xs = [-1.0, 1.0].map(|sign| line.next(line.rounded(x), sign));
+        let (x, reach) = (line.rounded(x), GRAIN / 2.0 * line.spacing(x.abs().max(self.scale)));
+        let inside = |x: f64| {
+            line.rounded(x).clamp(line.next(line.ends[0], 1.0), line.next(line.ends[1], -1.0))
+        };
+        let xs = [line.next(x, -1.0), line.next(x, 1.0), inside(x - reach), inside(x + reach)];
         let task = match beyond.filter(is_new) {
             Some(mass) => {
                 // The nearest leaves the least ground to cover.
@@ -247,6 +253,29 @@ impl Survey {
             return self.voids.error().map_or(Ok(()), Err);
         }
         self.tasks.push(task);
+        Ok(())
+    }
+
+    /// Excuses a void if the integrand is finite on both sides of it. A formula that rounds its argument
+    /// gives a pole several floats, whose mass is then unknown.
+    pub(super) fn judge_neighbours(
+        &mut self,
+        line: &Line,
+        xs: &[f64],
+        values: &Values,
+    ) -> Result<(), Error> {
+        let pair =
+            |first: usize, output: usize| &values.rows[output * values.stride + first..][..2];
+        let is_finite =
+            |&first: &usize| (0..self.rims.len()).all(|output| are_finite(pair(first, output)));
+        let Some(first) = [0, 2].into_iter().find(is_finite) else {
+            return self.voids.error().map_or(Ok(()), Err);
+        };
+        self.voids.slivers.push([xs[first], xs[first + 1]]);
+        for (output, rim) in self.rims.iter_mut().enumerate().filter(|_| first > 0) {
+            let height = pair(first, output).iter().fold(0.0, |most, value| value.abs().max(most));
+            rim.error += height * (xs[3] - xs[2]) * line.density(xs[0]);
+        }
         Ok(())
     }
 

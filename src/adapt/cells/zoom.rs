@@ -8,7 +8,7 @@ use super::chebyshev::NODES;
 use super::fit::{Fit, Shape};
 use super::ladder::Ladder;
 use super::refine::Round;
-use super::search::Witness;
+
 use super::task::Task;
 use super::{Each, Survey};
 use crate::transform::{Line, Span};
@@ -34,8 +34,8 @@ pub(crate) struct Zoom {
     /// The ends that the cell started from, and each output's integral and size there.
     pub ends: [f64; 2],
     pub totals: Each<[f64; 2]>,
-    /// The oddest value that the step before saw of the output with the feature.
-    pub witness: Witness,
+    /// The output that has the feature.
+    pub output: usize,
     /// The range of its values at the first step, and at the step before.
     pub heights: [f64; 2],
     pub was_spike: bool,
@@ -56,21 +56,19 @@ impl Survey {
     pub(super) fn start_zoom(&mut self, line: &Line, cell: usize, output: usize) {
         let (fits, ends) = (self.cells.fits(cell), self.cells[cell].span.ends);
         let totals = fits.iter().map(|fit| [fit.integral, fit.size]).collect();
-        let (witness, was_spike) =
-            (Witness { x: 0.0, output, value: 0.0 }, fits[output].is_spike());
+        let was_spike = fits[output].is_spike();
         let height = fits[output].height() / self.cells[cell].span.slope(ends[0].midpoint(ends[1]));
-        self.zooms.push(Zoom { cell, ends, totals, witness, heights: [height; 2], was_spike });
+        self.zooms.push(Zoom { cell, ends, totals, output, heights: [height; 2], was_spike });
         self.zoom_in(line, self.zooms.len() - 1, height);
     }
 
     /// Shrinks a cell to the nodes on either side of its feature, which has this height.
     fn zoom_in(&mut self, line: &Line, zoom: usize, height: f64) {
         let zoom = &mut self.zooms[zoom];
-        let (cell, fit) = (self.cells[zoom.cell], &self.cells.fits(zoom.cell)[zoom.witness.output]);
+        let (cell, fit) = (self.cells[zoom.cell], &self.cells.fits(zoom.cell)[zoom.output]);
         let Shape::Local { between, .. } = fit.shape else { return };
         zoom.was_spike = zoom.is_spike(fit, height);
-        (zoom.heights[1], zoom.witness) =
-            (height, Witness::of(line, &cell, fit, zoom.witness.output));
+        zoom.heights[1] = height;
         let span = Span::linear(between.map(|node| cell.node(line, node)));
         self.cells[zoom.cell] = Cell { is_zooming: true, ..Cell::new(line, span, 0) };
         self.tasks.push(Task::Fit(zoom.cell));
@@ -78,13 +76,7 @@ impl Survey {
 
     /// Takes a zoom's next step if it `is_due`, or ends it if it has got there.
     pub(super) fn zoom_on(&mut self, round: &mut Round, zoom: usize, is_due: bool) {
-        let Zoom {
-            cell: index,
-            witness: Witness { output, .. },
-            heights: [_, before],
-            was_spike,
-            ..
-        } = self.zooms[zoom];
+        let Zoom { cell: index, output, heights: [_, before], was_spike, .. } = self.zooms[zoom];
         let (line, cell, fit) = (round.line, &self.cells[index], &self.cells.fits(index)[output]);
         let height = fit.height() / cell.span.rate;
         let is_growing = height > GROWING * before;
@@ -112,18 +104,18 @@ impl Survey {
 
     /// Fits what a zoom left on either side. Beside a spike, that is a power law as a rule.
     pub(super) fn end_zoom(&mut self, round: &mut Round, zoom: usize) {
-        let zoom @ Zoom { cell: index, ends, witness, was_spike, .. } =
+        let zoom @ Zoom { cell: index, ends, output, was_spike, .. } =
             &self.zooms.swap_remove(zoom);
         let (index, was_spike) = (*index, *was_spike);
         let (line, inner) = (round.line, self.cells[index].span);
-        let fit = &self.cells.fits(index)[witness.output];
+        let fit = &self.cells.fits(index)[*output];
         let is_peak = !matches!(fit.shape, Shape::Local { .. });
         let is_tame = !is_peak && !zoom.is_spike(fit, fit.height() / inner.rate);
         self.cells[index].is_vetted |= is_tame;
         (self.cells[index].is_zooming, self.cells[index].is_at_spike) = (false, was_spike);
         let centre = inner.place(0.0);
         self.anchors.push(centre);
-        self.witnesses.push(*witness);
+
         round.left += SIDES;
         for (side, &end) in ends.iter().enumerate() {
             let anchor = Some(centre).filter(|centre| was_spike && !inner.ends.contains(centre));

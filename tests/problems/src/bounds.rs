@@ -25,6 +25,7 @@ pub enum Rigour {
 #[derive(Debug, Clone, Copy)]
 pub struct Bounds {
     quick_misses: f64,
+    most_gross_misses: f64,
     most_caveats: f64,
     least_caveats: f64,
     least_converged: f64,
@@ -37,6 +38,7 @@ impl Bounds {
     pub fn honest() -> Self {
         Self {
             quick_misses: MISSES,
+            most_gross_misses: GROSS_MISSES,
             most_caveats: 1.0,
             least_caveats: 0.0,
             least_converged: 0.0,
@@ -53,6 +55,11 @@ impl Bounds {
     /// The quick cut asks for a true 95% interval, which makes it more sensitive.
     pub fn calibrated(self) -> Self {
         Self { quick_misses: 0.05, ..self }
+    }
+
+    /// At most this share of runs are gross misses, if that is stricter than honesty is.
+    pub fn gross_misses(self, share: f64) -> Self {
+        Self { most_gross_misses: share.min(GROSS_MISSES), ..self }
     }
 
     /// At most this share of runs carry a caveat.
@@ -90,7 +97,7 @@ impl Bounds {
         let mut missed = Vec::new();
         for (name, count, rate) in [
             ("misses", score.misses, misses),
-            ("gross misses", score.gross_misses, GROSS_MISSES),
+            ("gross misses", score.gross_misses, self.most_gross_misses),
             ("false stops", score.false_stops, FALSE_STOPS),
             ("caveats", score.caveats, self.most_caveats),
             ("not flagged", runs - score.caveats, 1.0 - self.least_caveats),

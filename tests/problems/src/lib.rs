@@ -8,7 +8,9 @@ mod bounds;
 mod chance;
 mod cut;
 mod exact;
+mod factor;
 mod formula;
+mod generator;
 mod integrand;
 mod line;
 pub mod lyness;
@@ -23,6 +25,7 @@ pub use bounds::{Bounds, Rigour};
 pub use chance::{assert_covers, largest_rmse_ratio, most_expected};
 pub use cut::{failures, quick_cut};
 pub use exact::irwin_hall;
+pub use generator::Generated;
 pub use problem::{Problem, Verdict};
 pub use score::{Score, Trial};
 pub use suite::{DIMENSIONS, Family};
@@ -42,6 +45,7 @@ pub const METHODS: [Method; 6] = [
     Method::Peaks,
 ];
 
+/// A named generator, whose stream does not change between versions of rand.
 pub fn rng(seed: u64) -> Pcg64 {
     Pcg64::seed_from_u64(seed)
 }

@@ -67,6 +67,13 @@ impl Problem {
         Self::new(name, bounds, move |seed, _| Trial::new(run(seed), exact)).takes_method(false)
     }
 
+    /// The same problem with a method named.
+    pub(crate) fn by(self, named: Method) -> Self {
+        let trial = self.trial;
+        let trial = Box::new(move |seed, _| trial(seed, Some(named)));
+        Self { name: format!("{}/{named:?}", self.name), takes_method: false, trial, ..self }
+    }
+
     pub(crate) fn quick(self, quick_seeds: u64) -> Self {
         Self { quick_seeds, ..self }
     }

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use mcquad::Run;
+use mcquad::{Method, Run};
 use rand::RngExt;
 use rand_pcg::Pcg64;
 
@@ -28,9 +28,20 @@ fn draw(rng: &mut Pcg64) -> Integrand {
     }
 }
 
+/// A search is likely to meet just one of these.
+fn small(rng: &mut Pcg64) -> Integrand {
+    let [first, second] =
+        [0.1, 0.55].map(|left| [left + rng.random_range(0.0..0.35), rng.random_range(0.1..0.9)]);
+    discs([(first, rng.random_range(0.005..0.03)), (second, rng.random_range(0.005..0.015))])
+}
+
 pub fn problems() -> Vec<Problem> {
     let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest().converging());
-    vec![
+    let by_peaks = [5_000, 8_000, 12_000, 20_000].map(|n| {
+        let name = format!("discs/family/small/n={n}");
+        Problem::integral(name, Run::new(n), Bounds::honest(), small).by(Method::Peaks).quick(400)
+    });
+    let by_default = [
         Problem::integral("discs/unequal", Run::new(10_000), fixed, |_| {
             discs([([0.25; 2], 0.03), ([0.75; 2], 0.01)])
         })
@@ -42,5 +53,6 @@ pub fn problems() -> Vec<Problem> {
             stopping,
             draw,
         ),
-    ]
+    ];
+    by_default.into_iter().chain(by_peaks).collect()
 }

@@ -11,6 +11,8 @@ mod discs;
 mod formulas;
 mod line;
 mod means;
+mod met;
+mod modes;
 mod paths;
 mod peaks;
 mod posteriors;
@@ -33,6 +35,7 @@ pub fn problems() -> Vec<Problem> {
         bumps::problems,
         peaks::problems,
         posteriors::problems,
+        modes::problems,
         shapes::problems,
         paths::problems,
         axes::problems,
@@ -42,6 +45,7 @@ pub fn problems() -> Vec<Problem> {
         means::problems,
         line::problems,
         formulas::problems,
+        met::problems,
         steps::problems,
         suite::problems,
         tolerance::problems,

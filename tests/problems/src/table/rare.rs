@@ -1,11 +1,13 @@
 //! Unions of rare events over normal variables, where a map may learn one part and lose the rest.
 
-use mcquad::Run;
+use std::f64::consts::TAU;
+
+use mcquad::{Method, Run};
 use rand::RngExt;
 use rand_pcg::Pcg64;
 
 use crate::exact::{normal_excess, normal_tail};
-use crate::integrand::{Integrand, Space, direction, dot, step};
+use crate::integrand::{Integrand, Space, direction, dot, log_uniform, step};
 use crate::{Bounds, Problem};
 
 /// A random unit vector in 2 to 6 dimensions.
@@ -103,6 +105,58 @@ fn far_out() -> Vec<Problem> {
     draws.into_iter().flat_map(rows).collect()
 }
 
+/// |z₀ z₁| > limit, which has four likeliest points.
+fn product(limit: f64) -> Integrand {
+    let term = |z: f64| (-z * z / 2.0).exp() / TAU.sqrt() * normal_tail(limit / z);
+    let exact = 4.0 * (1..2_000).map(|step| term(f64::from(step) / 100.0)).sum::<f64>() / 100.0;
+    Integrand::new(Space::Normals(2), exact, move |z| step((z[0] * z[1]).abs() > limit))
+}
+
+/// An event that holds `mass`, on a background that varies.
+fn on_a_background(slant: Vec<f64>, limit: f64, mass: f64) -> Integrand {
+    let height = mass / normal_tail(limit);
+    Integrand::new(Space::Normals(slant.len()), (-0.5f64).exp() + mass, move |z| {
+        z[1].cos() + height * step(dot(&slant, z) > limit)
+    })
+}
+
+fn slab(axes: usize, [from, to]: [f64; 2]) -> Integrand {
+    Integrand::new(Space::Normals(axes), normal_tail(from) - normal_tail(to), move |z| {
+        step((from..to).contains(&(z.iter().sum::<f64>() / (axes as f64).sqrt())))
+    })
+}
+
+/// Events that a search may take to have found when it has not.
+fn elusive() -> Vec<Problem> {
+    let row = |name: &str, n: u64, bounds, draw: fn(&mut Pcg64) -> Integrand| {
+        Problem::integral(format!("rare/{name}/n={n}"), Run::new(n), bounds, draw)
+    };
+    let (honest, usable) = (Bounds::honest(), Bounds::usable());
+    let mut problems = vec![
+        row("on-a-background", 100_000, usable, |_| {
+            on_a_background(vec![1.0, 0.0, 0.0, 0.0, 0.0], 6.0, 1.0)
+        })
+        .quick(40),
+        row("on-a-background/family", 100_000, honest, |rng| {
+            let slant = direction(rng.random_range(2..=12), rng);
+            on_a_background(slant, rng.random_range(4.5..6.5), log_uniform(rng, 1e-3, 10.0))
+        }),
+        row("slab", 5_000, honest, |_| slab(12, [6.0, 6.05])),
+        row("slab/family", 5_000, honest, |rng| {
+            let from = rng.random_range(4.0..7.0);
+            slab(rng.random_range(2..=20), [from, from + log_uniform(rng, 0.02, 0.5)])
+        }),
+    ];
+    for n in [300, 1_000, 3_000, 10_000] {
+        problems.push(row("product", n, honest, |_| product(12.5)).by(Method::Peaks));
+        problems.push(
+            row("product/family", n, honest, |rng| product(rng.random_range(7.0..20.0)))
+                .by(Method::Peaks),
+        );
+    }
+    problems
+}
+
 pub fn problems() -> Vec<Problem> {
     let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest().converging());
     let n = || Run::new(100_000);
@@ -130,11 +184,12 @@ pub fn problems() -> Vec<Problem> {
             .quick(40),
         Problem::integral("rare/family/any/rel_tol", until(0.1), stopping, draw_causes).quick(40),
     ];
-    near.into_iter().chain(far_out()).collect()
+    near.into_iter().chain(far_out()).chain(elusive()).collect()
 }
 
 #[test]
 fn the_true_values_are_right() {
+    assert!((product(12.5).exact / 8.035e-7 - 1.0).abs() < 1e-4);
     super::assert_exact(both_tails(vec![0.5; 4], [3.5; 2]), 4.65258158071050e-4);
     super::assert_exact(two_sided_payoff(vec![1.0], [4.0; 2]), 1.42905168648113e-5);
     super::assert_exact(any_cause(vec![3.5; 3]), 6.97724900830359e-4);

@@ -1,5 +1,7 @@
 //! Integrable singularities at a corner and inside the range, whose errors are lopsided.
 
+use std::f64::consts::PI;
+
 use mcquad::Run;
 use rand::RngExt;
 use rand_pcg::Pcg64;
@@ -35,6 +37,14 @@ fn draw_interior(rng: &mut Pcg64) -> Integrand {
     interior(rng.random_range(0.1..0.9), rng.random_range(0.2..0.5))
 }
 
+/// The logarithmic kernel between two Chebyshev polynomials, which has a pole on the diagonal.
+fn kernel(degree: f64) -> Integrand {
+    let factor = move |x: f64| (degree * x.acos()).cos() / (PI * (1.0 - x * x).sqrt());
+    Integrand::new(Space::Sides(vec![(-1.0, 1.0); 2]), -0.5 / degree, move |x| {
+        factor(x[0]) * factor(x[1]) * (x[0] - x[1]).abs().ln()
+    })
+}
+
 pub fn problems() -> Vec<Problem> {
     // A caveat is a fair answer to a pole, and it keeps a run from converging.
     let (fixed, stopping) = (Bounds::honest().rivals_plain(), Bounds::honest());
@@ -44,6 +54,12 @@ pub fn problems() -> Vec<Problem> {
         Problem::integral("singular/family/interior/rel_tol", until(), stopping, draw_interior),
         Problem::integral("singular/family/corner/rel_tol", until(), stopping, draw_corner),
     ];
+    for n in [10_000, 100_000] {
+        let (name, draw) = (format!("singular/family/kernel/n={n}"), |rng: &mut Pcg64| {
+            kernel(rng.random_range(1..=3).into())
+        });
+        problems.push(Problem::integral(name, Run::new(n), Bounds::honest(), draw));
+    }
     for n in [1_000, 2_000, 10_000] {
         let row = |name, bounds, draw: fn(&mut Pcg64) -> Integrand| {
             Problem::integral(format!("singular/{name}/n={n}"), Run::new(n), bounds, draw)

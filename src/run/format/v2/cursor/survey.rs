@@ -9,23 +9,25 @@ use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::transform::{Piecewise, Span};
 
 by_fields! {
-    Survey { key, planned, fills_bins, spent, effort, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, witnesses, outliers, flushed, voids, cached }
+    Survey { key, planned, fills_bins, spent, effort, opened_at, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, returned, unexplained, outliers, flushed, voids, cached }
     Stock { integral, size, error, rough, target }
     Span { ends, anchor, rate, middle }
-    cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed }
+    cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed, noise, noise_in_cells }
+    cells::NoiseLaw { distance, mass, growth, uncertainty }
     cells::Cut { rung, output, rim }
     cells::Cliff { void, side, excused_from }
     cells::Profile { rungs, heaviest, void }
     cells::Rung { distance, value, mass, gap, decay }
     cells::Suspicion { output, rungs, calm }
-    cells::Rim { integral, error, is_unbounded }
+    cells::Rim { integral, error, is_unbounded, noise }
     cells::Cells { all, fits, outputs }
     cells::Cell { span, strikes, is_grain, is_rough, is_zooming, is_at_spike, is_vetted }
     cells::Fit { values, integral, size, tail, noise, shape, oddest }
-    cells::Zoom { cell, ends, totals, witness, heights, was_spike }
+    cells::Zoom { cell, ends, totals, output, heights, was_spike }
     cells::Territory { anchor, rungs, is_outward }
     cells::Sweep { span, count, shift, points, is_summed }
     cells::Witness { x, output, value }
+    cells::Returned { output, xs, values, are_nodes }
     cells::Voids { seen, slivers, hidden, has_finite, cliffs }
 }
 
@@ -53,7 +55,7 @@ enum TaskMirror {
     Screen([f64; 3]),
     Floats { cell: usize, output: usize, xs: Vec<f64> },
     Stretch { mass: [f64; 2], void: cells::Witness },
-    Neighbours([f64; 2]),
+    Neighbours([f64; 4]),
     Sweep(cells::Sweep),
 }
 

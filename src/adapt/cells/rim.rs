@@ -1,0 +1,115 @@
+//! The values that lie beyond a ladder's last rung, held against what is extrapolated there.
+//!
+//! Near an end a formula may lose its digits, and its values are then written off. That is right only
+//! for those that rounding could have made, so the noise that was measured on the way is extrapolated too.
+
+use std::ops::Range;
+
+use super::audit::Returned;
+use super::fit::Fit;
+use super::ladder::Ladder;
+use super::profile::Rung;
+use crate::math::{exp, ln};
+use crate::transform::Line;
+
+/// A rounding error is within this many times the last terms of a series through its neighbours.
+const LARGEST_ERROR: f64 = 100.0;
+/// Sixteen nodes give the logarithm of the noise to within this.
+const LN_UNCERTAINTY: f64 = 1.5;
+
+/// A formula that cancels to a higher order than this has no digits left a hundredth of the way in.
+const STEEPEST: f64 = 8.0;
+
+/// An output's rounding noise, as mass, which follows a power of the distance.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) struct NoiseLaw {
+    /// Where it was loudest, and its mass there.
+    pub distance: f64,
+    pub mass: f64,
+    /// Its growth for each factor of e towards the end, and how far off that may be.
+    pub growth: f64,
+    pub uncertainty: f64,
+}
+
+impl Ladder {
+    /// The factors of e from one distance to another, which are positive towards the end.
+    fn folds_between(&self, from: f64, to: f64) -> f64 {
+        (ln(to) - ln(from)) * if self.is_outward { 1.0 } else { -1.0 }
+    }
+
+    /// The law through the first of an output's `fits` around these rungs and the last that is jagged.
+    /// Noise only grows on the way, so that is one of the last two: a staircase may be flat at its end.
+    pub(super) fn noise_law(&self, rungs: Range<usize>, fits: &[Fit]) -> Option<NoiseLaw> {
+        let probe = |index: usize| {
+            let (fit, rung) = (&fits[index], rungs.start + index);
+            let noise = if fit.is_jagged() { fit.tail.max(fit.noise) } else { fit.noise };
+            let distance = (self.xs[rung] - self.anchor).abs();
+            (distance, noise / self.around(rung).rate * distance)
+        };
+        let last = (1..fits.len()).rev().take(2).find(|&index| fits[index].is_jagged());
+        let ((first, first_mass), (distance, mass)) = (probe(0), probe(last?));
+        let folds = self.folds_between(first, distance);
+        let growth = (ln(mass / first_mass) / folds).min(STEEPEST);
+        Some(NoiseLaw { distance, mass, growth, uncertainty: 2.0 * LN_UNCERTAINTY / folds })
+            .filter(|_| mass > 0.0)
+    }
+
+    /// The mass of an output's noise at a distance, and the most that it could add to one value's.
+    pub(super) fn noise_at(&self, output: usize, distance: f64) -> [f64; 2] {
+        let Some(Some(law)) = self.noise.get(output) else { return [0.0; 2] };
+        let folds = self.folds_between(law.distance, distance);
+        let likely = law.mass * exp(law.growth * folds);
+        [likely, LARGEST_ERROR * law.mass * exp(law.growth * folds + law.uncertainty * folds.abs())]
+    }
+
+    /// The signed mass that an output's power law at rung `last` has at a distance beyond it.
+    pub(super) fn power_law(&self, output: usize, last: usize) -> impl Fn(f64) -> f64 {
+        let rung = self.profiles[output][last];
+        move |distance| match rung.decay.is_finite() {
+            true => {
+                let folds = self.folds_between(rung.distance, distance);
+                rung.mass.copysign(rung.value) * exp(-rung.decay * folds)
+            }
+            false => 0.0,
+        }
+    }
+
+    /// The most that one value beyond rung `last` may add to an output's integral, for differing from
+    /// the `model` of its mass by more than rounding could.
+    pub(super) fn unexplained(
+        &self,
+        line: &Line,
+        returned: &[Returned],
+        (output, last): (usize, usize),
+        model: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let profile = &self.profiles[output];
+        let own = returned.iter().filter(|own| own.output == output);
+        let samples = own.flat_map(|own| own.xs.into_iter().zip(own.values));
+        let excess = |(x, value): (f64, f64)| {
+            let distance = (x - self.anchor) * (self.xs[0] - self.anchor).signum();
+            let is_before = |other: f64| self.folds_between(other, distance) > 0.0;
+            let rungs = profile.partition_point(|rung| is_before(rung.distance));
+            if rungs <= last {
+                return 0.0;
+            }
+            let gap = (value * (distance * line.density(x)) - model(distance)).abs();
+            let gap = gap - self.noise_at(output, distance)[1];
+            // It may keep its height all the way back to the rung before.
+            gap * (profile[rungs - 1].distance / distance).max(1.0)
+        };
+        samples.map(excess).fold(0.0, f64::max)
+    }
+
+    /// What an output's noise would add to its integral, were cells to go on past rung `last`; and the
+    /// part of that which they could not see, since a formula with no digits left is smooth again.
+    pub(super) fn noise_beyond(&self, output: usize, last: usize) -> [f64; 2] {
+        let (model, mut sums) = (self.power_law(output, last), [0.0; 2]);
+        for &Rung { distance, mass, gap, .. } in &self.profiles[output][last + 1..] {
+            let (noise, modelled) = (self.noise_at(output, distance)[0], model(distance).abs());
+            sums =
+                [sums[0] + noise.min(mass + modelled) * gap, sums[1] + noise.min(modelled) * gap];
+        }
+        sums
+    }
+}
