@@ -162,6 +162,14 @@ fn several(method: Option<Method>) -> Problem {
     })
 }
 
+/// The sum of two uniform numbers. The outputs are the total, the part below, two bins and the rest.
+fn histogram() -> Problem {
+    problem(UNIT, &[1.0, 0.125, 0.375, 0.375, 0.125], |first, calls| {
+        let f = move |[x, y]: [f64; 2]| calls.count((1.0, x + y));
+        subject(Integral::histogram(f, [first, UNIT], &[0.5, 1.0, 1.5]).unwrap().method(Sobol))
+    })
+}
+
 fn with_map() -> Problem {
     let (f, bounds, exact) = PEAK;
     let problem = problem(bounds[0], &[exact], |first, calls| {
@@ -294,6 +302,9 @@ pub fn cases() -> Vec<Case> {
         case("darts-below-axis", 4_200, darts(-6.0)),
         case("darts-across-axis", 4_200, darts(-1.0)),
         case("darts-across-axis-part", 10_000, darts(-1.0)),
+        case("darts-not-started", 4_200, darts(-1.0)),
+        case("darts-to-tolerance", 4_110, darts(-1.0)).with(|run| run.abs_tol(0.01)),
+        case("histogram", 4_000, histogram()),
         case("sample-mean", 4_110, sample_mean()),
         case("sample-mean-part", 10_000, sample_mean()),
         case("f32", 3_000, single_precision()),

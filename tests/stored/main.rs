@@ -18,7 +18,7 @@ use serde::Deserialize;
 use subject::{Outcome, Subject};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
-const FOLDERS: [&str; 2] = ["v1", "v2"];
+const FOLDERS: [&str; 4] = ["v1", "v2", "formats/0.1.0", "formats/0.2.0"];
 
 /// What the release reported when it saved a run or a set of shards.
 #[derive(Deserialize)]
@@ -49,6 +49,12 @@ struct Reported {
 
 fn read(name: &str) -> String {
     fs::read_to_string(format!("{FIXTURES}/{name}")).expect(name)
+}
+
+/// Each name starts with the folder's.
+fn files_in(folder: &str) -> impl Iterator<Item = String> {
+    let entries = fs::read_dir(format!("{FIXTURES}/{folder}")).expect(folder);
+    entries.map(move |entry| format!("{folder}/{}", entry.unwrap().file_name().display()))
 }
 
 /// The record of a folder, with each file's name prefixed by the folder's.
@@ -129,18 +135,18 @@ fn assert_completed(case: &Case, outcome: &Outcome) {
 
 #[test]
 fn the_table_the_record_and_the_folder_agree() {
-    let mut names: Vec<&str> = cases().iter().map(|case| case.name).collect();
-    names.sort_unstable();
-    assert_eq!(names, Vec::from_iter(released("v1").keys()));
+    let names = BTreeSet::from_iter(cases().iter().map(|case| case.name.to_owned()));
+    assert_eq!(names.len(), cases().len());
+    assert_eq!(
+        names,
+        FOLDERS.into_iter().flat_map(|folder| released(folder).into_keys()).collect()
+    );
 
     for folder in FOLDERS {
         let files = released(folder).into_values().flat_map(|saved| saved.files);
-        let others = ["README.md", "released.json"].map(|name| format!("{folder}/{name}"));
-        let listed: BTreeSet<_> = files.map(|file| file.name).chain(others).collect();
-        let entries = fs::read_dir(format!("{FIXTURES}/{folder}")).unwrap();
-        let found =
-            entries.map(|entry| format!("{folder}/{}", entry.unwrap().file_name().display()));
-        assert_eq!(listed, found.collect());
+        let record = format!("{folder}/released.json");
+        let listed: BTreeSet<_> = files.map(|file| file.name).chain([record]).collect();
+        assert_eq!(listed, files_in(folder).filter(|name| name.ends_with(".json")).collect());
     }
 }
 

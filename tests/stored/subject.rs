@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use mcquad::{Checkpoint, Error, Estimate, Estimates, Estimator, Output, Run};
+use mcquad::{Checkpoint, Error, Estimate, Estimates, Estimator, Histogram, Output, Run};
 
 /// The result of a run with any number of outputs.
 #[derive(Debug, PartialEq)]
@@ -22,6 +22,13 @@ impl From<Estimate> for Outcome {
 impl<const K: usize> From<Estimates<K>> for Outcome {
     fn from(estimates: Estimates<K>) -> Self {
         Self { estimates: estimates.to_vec(), covariance: estimates.covariance().concat() }
+    }
+}
+
+impl From<Histogram> for Outcome {
+    fn from(all: Histogram) -> Self {
+        let estimates = [&[all.total(), all.below()], all.bins(), &[all.above()]].concat();
+        Self { estimates, covariance: Vec::new() }
     }
 }
 
