@@ -1,90 +1,170 @@
-//! The three fields of every stored result: `version`, `checksum`, and its layout under its own name.
+//! The three fields of everything that is stored: `version`, `checksum`, and a layout under its own key.
+//!
+//! The version is found first, so that the format can read the rest straight into the right layout.
 
 use std::fmt;
 use std::marker::PhantomData;
 
+use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::ser::SerializeStruct;
-use serde::{Deserialize, Deserializer, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Stored;
-use super::attempt::Attempt;
+use super::buffer::Buffer;
 use super::checksum::checksum;
+use super::require;
 
-pub(super) fn write<T: Stored, S: Serializer>(item: &T, serializer: S) -> Result<S::Ok, S::Error> {
-    let (layout, mut fields) = (item.to_layout(), serializer.serialize_struct("Stored", 3)?);
-    fields.serialize_field("version", &T::VERSION)?;
-    fields.serialize_field("checksum", &checksum(&layout))?;
-    fields.serialize_field(T::NAME, &layout)?;
+/// A type that can be read from each version that a release has written.
+pub(crate) trait Versioned: Sized {
+    /// What messages call it.
+    const NAME: &'static str;
+    /// The version that is written. They count from 1.
+    const LATEST: u32;
+    /// The fields of every version.
+    const FIELDS: &'static [&'static str];
+
+    /// Reads the fields other than `version`.
+    fn read<'de, D: Deserializer<'de>>(header: Header, rest: D) -> Result<Self, D::Error>;
+
+    fn damaged<E: Error>(reason: impl fmt::Display) -> E {
+        E::custom(format_args!("damaged {}: {reason}", Self::NAME))
+    }
+}
+
+/// What is known before the contents are read.
+pub(crate) struct Header {
+    pub version: u32,
+    /// Whether the format stores values alone, as postcard and bincode do, with no names or counts
+    /// of fields.
+    pub is_packed: bool,
+}
+
+/// A layout, and the checksum that was stored with it.
+pub(crate) struct Sealed<L> {
+    pub checksum: String,
+    pub layout: L,
+}
+
+impl<L: Serialize> Sealed<L> {
+    pub(crate) fn check(&self) -> Result<(), String> {
+        let is_intact = self.checksum == checksum(&self.layout);
+        require(is_intact, "its checksum does not match its contents")
+    }
+}
+
+pub(crate) fn write<T: Versioned, S: Serializer>(
+    key: &'static str,
+    layout: &impl Serialize,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    let mut fields = serializer.serialize_struct("Stored", 3)?;
+    fields.serialize_field("version", &T::LATEST)?;
+    fields.serialize_field("checksum", &checksum(layout))?;
+    fields.serialize_field(key, layout)?;
     fields.end()
 }
 
-pub(super) fn read<'de, T: Stored, D: Deserializer<'de>>(deserializer: D) -> Result<T, D::Error> {
-    let fields = const { &["version", "checksum", T::NAME] };
-    deserializer.deserialize_struct("Stored", fields, Envelope(PhantomData))
+pub(crate) fn read<'de, T: Versioned, D: Deserializer<'de>>(format: D) -> Result<T, D::Error> {
+    if format.is_human_readable() {
+        // Asked for a struct, RON would check its name, which has differed between releases.
+        format.deserialize_any(FindVersion(PhantomData))
+    } else {
+        format.deserialize_struct("Stored", T::FIELDS, FindVersion(PhantomData))
+    }
 }
 
-struct Envelope<T>(PhantomData<T>);
+/// Reads the two fields that [`write()`] puts after the version.
+pub(crate) fn read_sealed<'de, T: Versioned, L: Deserialize<'de>, D: Deserializer<'de>>(
+    key: &'static str,
+    rest: D,
+) -> Result<Sealed<L>, D::Error> {
+    rest.deserialize_any(FindLayout::<T, L>(key, PhantomData))
+}
 
-/// Flattening takes in the whole layout first, so reading can go on after one that does not fit.
+/// The name of a field. RON does not give one as a string.
 #[derive(Deserialize)]
-struct Buffered<L> {
-    #[serde(flatten)]
-    layout: Attempt<L>,
+#[serde(field_identifier)]
+enum Key {
+    Named(String),
 }
 
-impl<'de, T: Stored> Visitor<'de> for Envelope<T> {
+struct FindVersion<T>(PhantomData<T>);
+
+impl<'de, T: Versioned> Visitor<'de> for FindVersion<T> {
     type Value = T;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(out, "a stored {}", T::NAME)
     }
 
-    /// Tools may sort the keys, which puts the version last, and turn every number into a float.
+    /// Tools may sort the keys, which puts the version last. The other fields then wait for it.
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<T, A::Error> {
-        let (mut version, mut sum, mut buffered) = (None, None, None);
-        while let Some(key) = map.next_key::<String>()? {
-            match key.as_str() {
-                "version" => version = Some(map.next_value()?),
-                "checksum" => sum = Some(map.next_value()?),
-                key if key == T::NAME => buffered = Some(map.next_value()?),
-                _ => _ = map.next_value::<IgnoredAny>()?,
+        let (mut header, mut waiting) = (None, Vec::new());
+        while let Some(Key::Named(key)) = map.next_key()? {
+            if key == "version" {
+                // Tools may turn an integer into a float, and some formats read neither as the other.
+                let found = Self::header(map.next_value::<Buffer>()?.read()?, false)?;
+                if waiting.is_empty() {
+                    return T::read(found, MapAccessDeserializer::new(map));
+                }
+                header = Some(found);
+            } else if T::FIELDS.contains(&key.as_str()) {
+                waiting.push((Buffer::String(key), map.next_value()?));
+            } else {
+                map.next_value::<IgnoredAny>()?;
             }
         }
-        let Buffered { layout } = present(buffered, T::NAME)?;
-        Self::check_version(present(version, "version")?)?;
-        Self::open(present(sum, "checksum")?, layout.0.map_err(Self::damaged)?)
+        T::read(present(header, "version")?, Buffer::Map(waiting)).map_err(Error::custom)
     }
 
-    /// Formats such as postcard write a struct as the list of its fields.
     fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<T, A::Error> {
-        Self::check_version(present(fields.next_element::<u32>()?, "version")?.into())?;
-        let sum = present(fields.next_element()?, "checksum")?;
-        Self::open(sum, present(fields.next_element()?, T::NAME)?)
+        // A format that stores no count of fields repeats the one that it was given.
+        let is_packed = fields.size_hint() == Some(T::FIELDS.len());
+        let version: u32 = present(fields.next_element()?, "version")?;
+        T::read(Self::header(version.into(), is_packed)?, SeqAccessDeserializer::new(fields))
     }
 }
 
-impl<T: Stored> Envelope<T> {
-    fn check_version<E: Error>(version: f64) -> Result<(), E> {
-        let (name, known) = (T::NAME, T::VERSION);
-        if version == f64::from(known) {
-            return Ok(());
-        }
-        Err(E::custom(format_args!("unknown {name} version {version}: this release reads {known}")))
+impl<T: Versioned> FindVersion<T> {
+    fn header<E: Error>(found: f64, is_packed: bool) -> Result<Header, E> {
+        let version =
+            (1..=T::LATEST).find(|&known| f64::from(known) == found).ok_or_else(|| {
+                let (name, latest, from) =
+                    (T::NAME, T::LATEST, if T::LATEST > 1 { "1 to " } else { "" });
+                E::custom(format!(
+                    "unknown {name} version {found}: this release reads {from}{latest}"
+                ))
+            })?;
+        Ok(Header { version, is_packed })
+    }
+}
+
+/// Holds the layout's key.
+struct FindLayout<T, L>(&'static str, PhantomData<(T, L)>);
+
+impl<'de, T: Versioned, L: Deserialize<'de>> Visitor<'de> for FindLayout<T, L> {
+    type Value = Sealed<L>;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "the fields `checksum` and `{}`", self.0)
     }
 
-    fn open<E: Error>(sum: String, layout: T::Layout) -> Result<T, E> {
-        let is_intact = sum == checksum(&layout);
-        // An impossible field says more than a wrong checksum does.
-        let item = T::from_layout(layout).map_err(Self::damaged)?;
-        if !is_intact {
-            return Err(Self::damaged("its checksum does not match its contents"));
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Sealed<L>, A::Error> {
+        let (mut checksum, mut layout) = (None, None);
+        while let Some(Key::Named(key)) = map.next_key()? {
+            match key.as_str() {
+                "checksum" => checksum = Some(map.next_value().map_err(T::damaged)?),
+                key if key == self.0 => layout = Some(map.next_value().map_err(T::damaged)?),
+                _ => _ = map.next_value::<IgnoredAny>()?,
+            }
         }
-        Ok(item)
+        Ok(Sealed { layout: present(layout, self.0)?, checksum: present(checksum, "checksum")? })
     }
 
-    fn damaged<E: Error>(reason: impl fmt::Display) -> E {
-        E::custom(format_args!("damaged {}: {reason}", T::NAME))
+    fn visit_seq<A: SeqAccess<'de>>(self, mut fields: A) -> Result<Sealed<L>, A::Error> {
+        let checksum = present(fields.next_element().map_err(T::damaged)?, "checksum")?;
+        let layout = present(fields.next_element().map_err(T::damaged)?, self.0)?;
+        Ok(Sealed { checksum, layout })
     }
 }
 

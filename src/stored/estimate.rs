@@ -13,7 +13,6 @@ const FEWEST_DEGREES: f64 = 1.0 - 1e-9;
 
 impl Stored for Estimate {
     const NAME: &'static str = "estimate";
-    const VERSION: u32 = 1;
     type Layout = layout::Estimate;
 
     fn to_layout(&self) -> layout::Estimate {

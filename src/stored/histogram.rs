@@ -7,7 +7,6 @@ use crate::{Estimate, Histogram};
 
 impl Stored for Histogram {
     const NAME: &'static str = "histogram";
-    const VERSION: u32 = 1;
     type Layout = layout::Histogram;
 
     fn to_layout(&self) -> layout::Histogram {

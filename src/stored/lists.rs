@@ -7,7 +7,6 @@ use crate::{Estimate, EstimateVec, Estimates};
 
 impl Stored for EstimateVec {
     const NAME: &'static str = "estimates";
-    const VERSION: u32 = 1;
     type Layout = layout::Estimates;
 
     fn to_layout(&self) -> layout::Estimates {
@@ -35,7 +34,6 @@ impl Stored for EstimateVec {
 
 impl<const K: usize> Stored for Estimates<K> {
     const NAME: &'static str = EstimateVec::NAME;
-    const VERSION: u32 = EstimateVec::VERSION;
     type Layout = layout::Estimates;
 
     fn to_layout(&self) -> layout::Estimates {

@@ -16,7 +16,6 @@ const NARROWEST_BIN: f64 = f64::EPSILON;
 
 impl Stored for VegasMap {
     const NAME: &'static str = "vegas_map";
-    const VERSION: u32 = 1;
     type Layout = layout::VegasMap;
 
     /// The rest of a grid follows from its edges.

@@ -1,11 +1,11 @@
-//! How results are stored with serde, and the parts that checkpoints share with them.
+//! How results are stored with serde, and the envelope and other parts that checkpoints share with them.
 //!
 //! To store another type, give it a frozen struct in `layout`, implement [`Stored`] for it, and name
 //! it in `by_envelope!`.
 
-pub(crate) mod attempt;
+pub(crate) mod buffer;
 pub(crate) mod checksum;
-mod envelope;
+pub(crate) mod envelope;
 mod estimate;
 mod histogram;
 mod layout;
@@ -18,12 +18,13 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{Estimate, EstimateVec, Estimates, Histogram, VegasMap};
+use envelope::{Header, Versioned};
 
 macro_rules! by_envelope {
     ($([$($generics:tt)*] $type:ty),+) => {$(
         impl<$($generics)*> Serialize for $type {
             fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                envelope::write(self, serializer)
+                envelope::write::<Self, S>(<Self as Stored>::NAME, &self.to_layout(), serializer)
             }
         }
 
@@ -41,15 +42,27 @@ by_envelope!([] Estimate, [] EstimateVec, [const K: usize] Estimates<K>, [] Hist
 trait Stored: Sized {
     /// The field that holds its layout, which tells one stored type from another.
     const NAME: &'static str;
-    /// The version of its layout.
-    const VERSION: u32;
-    /// A struct with named fields.
     type Layout: Serialize + DeserializeOwned;
 
     fn to_layout(&self) -> Self::Layout;
 
     /// Refuses, with a reason, whatever no run could have given.
     fn from_layout(layout: Self::Layout) -> Result<Self, String>;
+}
+
+/// No result has had a second version.
+impl<T: Stored> Versioned for T {
+    const NAME: &'static str = T::NAME;
+    const LATEST: u32 = 1;
+    const FIELDS: &'static [&'static str] = &["version", "checksum", T::NAME];
+
+    fn read<'de, D: Deserializer<'de>>(_: Header, rest: D) -> Result<Self, D::Error> {
+        let sealed = envelope::read_sealed::<Self, T::Layout, D>(T::NAME, rest)?;
+        let intact = sealed.check();
+        // An impossible field says more than a wrong checksum does.
+        let item = T::from_layout(sealed.layout);
+        item.and_then(|item| intact.map(|()| item)).map_err(Self::damaged)
+    }
 }
 
 fn require(holds: bool, otherwise: &str) -> Result<(), String> {

@@ -1,4 +1,4 @@
-//! The run and the estimator behind each fixture in `tests/fixtures/v1` and `v2`.
+//! The run and the estimator behind each fixture in `tests/fixtures/v1`, `v2` and `formats`.
 //!
 //! The fixtures are never rewritten, so no bound, integrand or setting here may change.
 

@@ -59,10 +59,10 @@ fn edited(text: &str, pointer: &str, value: Value) -> String {
 
 #[test]
 fn an_unknown_version_is_named() {
-    let first = r#"{"version":3,"state":"another layout"}"#;
-    let last = r#"{"run":[],"state":"another layout","version":3}"#;
-    for text in [&DARTS.replacen("\"version\":1", "\"version\":3", 1), first, last, "[3,0]"] {
-        assert!(resume(text, 50_000, &instances::pi()).unwrap_err().contains("version 3"));
+    let first = r#"{"version":4,"state":"another layout"}"#;
+    let last = r#"{"run":[],"state":"another layout","version":4}"#;
+    for text in [&DARTS.replacen("\"version\":1", "\"version\":4", 1), first, last, "[4,0]"] {
+        assert!(resume(text, 50_000, &instances::pi()).unwrap_err().contains("version 4"));
     }
 }
 

@@ -1,128 +1,109 @@
-//! Checkpoints of this release, through the formats and tools that users pass them through.
+//! The serde formats, behind one interface.
 
-use mcquad::Checkpoint;
-use serde_json::{Value, json};
+use std::error::Error;
+use std::fmt::Debug;
 
-use crate::cases::named;
-use crate::read;
+use bincode::config::{legacy, standard};
+use bincode::serde::{decode_from_std_read, encode_to_vec};
+use ron::ser::PrettyConfig;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-/// As JavaScript would hold it. A `Value` also sorts the keys.
-fn through_doubles(value: &mut Value) {
-    match value {
-        Value::Null => panic!("TOML has no null"),
-        Value::Number(number) => *value = json!(number.as_f64()),
-        Value::Array(items) => items.iter_mut().for_each(through_doubles),
-        Value::Object(fields) => fields.values_mut().for_each(through_doubles),
-        _ => {}
-    }
+use Format::*;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Format {
+    Json,
+    Toml,
+    Bson,
+    Cbor,
+    MessagePack,
+    NamedMessagePack,
+    Yaml,
+    Ron,
+    NamedRon,
+    Postcard,
+    Bincode,
+    LegacyBincode,
 }
 
-/// Passes it through every format in turn.
-fn travelled(saved: &Checkpoint) -> Checkpoint {
-    let copy: Checkpoint = serde_json::from_str(&serde_json::to_string(saved).unwrap()).unwrap();
-    let mut value = serde_json::to_value(copy).unwrap();
-    through_doubles(&mut value);
-    let copy: Checkpoint = serde_json::from_str(&format!("{value:#}")).unwrap();
-    let copy: Checkpoint = toml::from_str(&toml::to_string(&copy).unwrap()).unwrap();
-    let copy = bson::deserialize_from_slice(&bson::serialize_to_vec(&copy).unwrap()).unwrap();
-    assert_eq!(saved, &copy);
-    copy
-}
+/// Each with the extension of its fixtures.
+pub const FORMATS: [(Format, &str); 12] = [
+    (Json, "json"),
+    (Toml, "toml"),
+    (Bson, "bson"),
+    (Cbor, "cbor"),
+    (MessagePack, "msgpack"),
+    (NamedMessagePack, "named.msgpack"),
+    (Yaml, "yaml"),
+    (Ron, "ron"),
+    (NamedRon, "named.ron"),
+    (Postcard, "postcard"),
+    (Bincode, "bincode"),
+    (LegacyBincode, "legacy.bincode"),
+];
 
-#[test]
-fn a_run_resumes_to_the_same_bits_from_every_step() {
-    for name in [
-        "auto-vegas",
-        "auto-1d",
-        "with-map",
-        "darts-across-axis",
-        "region-no-hits",
-        "f32",
-        "own",
-        "normals",
-        "infinite-2d-part",
-        "equal-bounds",
-        "heavy-tail",
-        "huge",
-        "tiny",
-        "several-independent",
-        "several-replicated",
-        "converged-darts",
-        "tolerance-replicated-part",
-        "restarted",
-        "label",
-        "large-seed-part",
-    ] {
-        let case = named(name);
-        let (unbroken, steps) = case.problem.estimator.watch(&case.run, None);
-        for saved in &steps {
-            let resumed = case.problem.estimator.finish(&case.run, travelled(saved)).expect(name);
-            assert_eq!(resumed.0, unbroken, "{name}");
-        }
-    }
-}
+pub trait Item: Serialize + DeserializeOwned + PartialEq + Debug {}
 
-#[test]
-fn shards_merge_to_the_same_bits_from_every_step() {
-    for name in ["shards-vegas", "shards-several-independent", "shards-empty"] {
-        let case = named(name);
-        let (estimator, run) = (&case.problem.estimator, &case.run);
-        let unbroken = estimator.watch(run, None).0;
-        let steps = [0, 1, 2].map(|index| estimator.watch(run, Some((index, 3))).1);
-        for saved in &steps[1] {
-            let mut shards = steps.each_ref().map(|steps| travelled(steps.last().unwrap()));
-            shards[1] = travelled(&estimator.finish(run, travelled(saved)).expect(name).1);
-            assert_eq!(estimator.merge(run, shards.into()).expect(name), unbroken, "{name}");
-        }
-    }
-}
+impl<T: Serialize + DeserializeOwned + PartialEq + Debug> Item for T {}
 
-#[test]
-fn every_changed_digit_is_refused() {
-    for name in ["auto-1d", "converged-darts"] {
-        let case = named(name);
-        let steps = case.problem.estimator.watch(&case.run, None).1;
-        let text = serde_json::to_vec(steps.last().unwrap()).unwrap();
-        assert!(serde_json::from_slice::<Checkpoint>(&text).is_ok());
-        for at in (0..text.len()).filter(|&at| text[at].is_ascii_digit()) {
-            for digit in (b'0'..=b'9').filter(|&digit| digit != text[at]) {
-                let mut changed = text.clone();
-                changed[at] = digit;
-                let message =
-                    serde_json::from_slice::<Checkpoint>(&changed).unwrap_err().to_string();
-                assert!(message.contains("damaged") || message.contains("version"), "{message}");
+impl Format {
+    pub fn write(self, item: &impl Serialize) -> Result<Vec<u8>, Box<dyn Error>> {
+        Ok(match self {
+            Json => serde_json::to_vec(item)?,
+            Toml => toml::to_string(item)?.into(),
+            Bson => bson::serialize_to_vec(item)?,
+            Cbor => {
+                let mut bytes = Vec::new();
+                ciborium::into_writer(item, &mut bytes)?;
+                bytes
             }
-        }
+            MessagePack => rmp_serde::to_vec(item)?,
+            NamedMessagePack => rmp_serde::to_vec_named(item)?,
+            Yaml => yaml_serde::to_string(item)?.into(),
+            Ron => ron::to_string(item)?.into(),
+            NamedRon => {
+                let on_one_line = PrettyConfig::new().depth_limit(0);
+                ron::ser::to_string_pretty(item, on_one_line.struct_names(true))?.into()
+            }
+            Postcard => postcard::to_allocvec(item)?,
+            Bincode => encode_to_vec(item, standard())?,
+            LegacyBincode => encode_to_vec(item, legacy())?,
+        })
     }
-}
 
-#[test]
-fn the_layout_and_its_checksum_are_frozen() {
-    let mut stored: Value = serde_json::from_str(&read("v2-layout.json")).unwrap();
-    let checkpoint: Checkpoint = serde_json::from_value(stored.clone()).unwrap();
-    // Its cursor is of another revision.
-    stored["run"].as_object_mut().unwrap().remove("cursor").unwrap();
-    assert_eq!(serde_json::to_value(checkpoint).unwrap()["run"], stored["run"]);
-}
-
-#[test]
-fn a_list_of_the_fields_opens_too() {
-    for (name, fields) in [
-        ("v1/sobol.json", &["version", "label", "fingerprint", "outputs", "settings", "state"][..]),
-        ("v2-layout.json", &["version", "checksum", "run"]),
-    ] {
-        let map: Value = serde_json::from_str(&read(name)).unwrap();
-        let list = Value::from_iter(fields.iter().map(|field| map[field].clone()));
-        let [list, map] =
-            [list, map].map(|value| serde_json::from_value::<Checkpoint>(value).unwrap());
-        assert_eq!(list, map);
+    /// bincode is given no limit, so a length that is misread aborts the test.
+    pub fn read<T: DeserializeOwned>(self, mut bytes: &[u8]) -> Result<T, Box<dyn Error>> {
+        Ok(match self {
+            Json => serde_json::from_slice(bytes)?,
+            Toml => toml::from_slice(bytes)?,
+            Bson => bson::deserialize_from_slice(bytes)?,
+            Cbor => ciborium::from_reader(bytes)?,
+            MessagePack | NamedMessagePack => rmp_serde::from_slice(bytes)?,
+            Yaml => yaml_serde::from_slice(bytes)?,
+            Ron | NamedRon => ron::de::from_bytes(bytes)?,
+            Postcard => postcard::from_bytes(bytes)?,
+            Bincode => decode_from_std_read(&mut bytes, standard())?,
+            LegacyBincode => decode_from_std_read(&mut bytes, legacy())?,
+        })
     }
-}
 
-#[test]
-fn version_1_opens_from_a_format_that_does_not_describe_itself() {
-    for name in ["v1/sobol.json", "v1-darts.json", "v1-training.json"] {
-        let saved: Checkpoint = serde_json::from_str(&read(name)).unwrap();
-        assert_eq!(postcard::from_bytes(&postcard::to_allocvec(&saved).unwrap()), Ok(saved));
+    /// Writes the item and reads it back, which must change nothing.
+    pub fn copy<T: Item>(self, item: &T) -> T {
+        let copy = self.write(item).and_then(|bytes| self.read(&bytes));
+        let copy = copy.unwrap_or_else(|error| panic!("{self:?}: {error}"));
+        assert_eq!(item, &copy, "{self:?}");
+        copy
+    }
+
+    /// Whether it stores values alone, with no names or counts of fields.
+    pub fn is_packed(self) -> bool {
+        matches!(self, Postcard | Bincode | LegacyBincode)
+    }
+
+    /// postcard drops the message of every error but its own.
+    pub fn assert_refuses<T: Item>(self, bytes: &[u8], cause: &str) {
+        let message = self.read::<T>(bytes).expect_err(cause).to_string();
+        assert!(message.contains(cause) || self == Postcard, "{self:?}: {message}");
     }
 }

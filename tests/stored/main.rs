@@ -1,20 +1,23 @@
-//! What every release owes to the checkpoints that earlier ones wrote.
+//! What every release owes to stored files: its own, and those that earlier ones wrote.
 //!
-//! Later releases sample other points, so nothing in this file depends on the bits of new samples.
+//! Later releases sample other points, so nothing in this folder depends on the bits of new samples.
 #![cfg(feature = "serde")]
 
 mod cases;
 mod damage;
 mod formats;
+mod released_formats;
+mod round_trips;
 mod subject;
-mod version_2;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use cases::{Case, cases, named};
+use formats::Format;
 use mcquad::{Checkpoint, Error, Run, Status};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use subject::{Outcome, Subject};
 
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
@@ -51,6 +54,10 @@ fn read(name: &str) -> String {
     fs::read_to_string(format!("{FIXTURES}/{name}")).expect(name)
 }
 
+fn from_json<T: DeserializeOwned>(name: &str) -> T {
+    serde_json::from_str(&read(name)).expect(name)
+}
+
 /// Each name starts with the folder's.
 fn files_in(folder: &str) -> impl Iterator<Item = String> {
     let entries = fs::read_dir(format!("{FIXTURES}/{folder}")).expect(folder);
@@ -59,8 +66,7 @@ fn files_in(folder: &str) -> impl Iterator<Item = String> {
 
 /// The record of a folder, with each file's name prefixed by the folder's.
 fn released(folder: &str) -> BTreeMap<String, Released> {
-    let mut all: BTreeMap<String, Released> =
-        serde_json::from_str(&read(&format!("{folder}/released.json"))).unwrap();
+    let mut all: BTreeMap<String, Released> = from_json(&format!("{folder}/released.json"));
     for file in all.values_mut().flat_map(|saved| &mut saved.files) {
         file.name = format!("{folder}/{}", file.name);
     }
@@ -69,7 +75,7 @@ fn released(folder: &str) -> BTreeMap<String, Released> {
 
 impl File {
     fn checkpoint(&self) -> Checkpoint {
-        serde_json::from_str(&read(&self.name)).expect(&self.name)
+        from_json(&self.name)
     }
 }
 
@@ -195,7 +201,7 @@ fn a_part_done_shard_finishes_and_merges_with_the_others() {
         assert_eq!(alone.estimates[0].evaluations(), made, "{name}");
 
         // Shards reach the merge through files.
-        shards[part] = written_again(&finished);
+        shards[part] = Format::Json.copy(&finished);
         assert_completed(&case, &estimator.merge(&case.run, shards).expect(name));
         assert_eq!(calls.take(), 0, "{name}");
     }
@@ -237,15 +243,11 @@ fn a_finished_run_can_be_asked_for_more() {
     }
 }
 
-fn written_again(checkpoint: &Checkpoint) -> Checkpoint {
-    serde_json::from_str(&serde_json::to_string(checkpoint).unwrap()).unwrap()
-}
-
 #[test]
 fn a_fixture_that_is_written_again_opens_to_the_same_result() {
     for (case, saved) in fixtures(|_| true) {
         let direct = (result(&case, &saved, saved.checkpoints()), case.problem.calls.take());
-        let copies = saved.checkpoints().iter().map(written_again).collect();
+        let copies = saved.checkpoints().iter().map(|saved| Format::Json.copy(saved)).collect();
         let copied = (result(&case, &saved, copies), case.problem.calls.take());
         assert_eq!(direct, copied, "{}", case.name);
     }

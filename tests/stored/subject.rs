@@ -3,7 +3,9 @@
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
-use mcquad::{Checkpoint, Error, Estimate, Estimates, Estimator, Histogram, Output, Run};
+use mcquad::{
+    Checkpoint, Error, Estimate, EstimateVec, Estimates, Estimator, Histogram, Output, Run,
+};
 
 /// The result of a run with any number of outputs.
 #[derive(Debug, PartialEq)]
@@ -22,6 +24,14 @@ impl From<Estimate> for Outcome {
 impl<const K: usize> From<Estimates<K>> for Outcome {
     fn from(estimates: Estimates<K>) -> Self {
         Self { estimates: estimates.to_vec(), covariance: estimates.covariance().concat() }
+    }
+}
+
+impl From<EstimateVec> for Outcome {
+    fn from(all: EstimateVec) -> Self {
+        let pairs = (0..all.len()).flat_map(|i| (0..all.len()).map(move |j| (i, j)));
+        let covariance = pairs.map(|(i, j)| all.covariance(i, j).unwrap()).collect();
+        Self { estimates: all.to_vec(), covariance }
     }
 }
 

@@ -8,10 +8,14 @@ mod ledger;
 mod migrate;
 mod plan;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::stored::buffer::Buffer;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Checkpoint")]
 pub(in crate::run) struct Version1 {
+    /// The envelope has read it.
     #[serde(skip_deserializing, default = "version")]
     version: u32,
     label: String,
@@ -88,10 +92,21 @@ struct Ledger {
 struct Forest {
     start: u64,
     end: u64,
+    #[serde(deserialize_with = "under_any_name")]
     trees: Vec<Tree>,
 }
 
+/// RON may store and check a struct's name. A tree's is `Tally`, but `Tree` in copies that 0.2.0 made.
+fn under_any_name<'de, D: Deserializer<'de>>(trees: D) -> Result<Vec<Tree>, D::Error> {
+    if trees.is_human_readable() {
+        Buffer::deserialize(trees)?.read()
+    } else {
+        Vec::deserialize(trees)
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename = "Tally")]
 struct Tree {
     count: u64,
     outputs: Vec<Moments>,

@@ -1,10 +1,11 @@
-//! What version 2 stores. Files depend on every name, type and order here, so none may change.
+//! What versions 2 and 3 store, where `V` is the version. Files depend on every name, type and order
+//! here, so none may change.
 //!
-//! TOML has no null, so an absent field is left out. It is the last of its struct, for the formats
-//! that go by position.
+//! An [`Optional`] field is a list of one item or of none. Version 2 has the item alone, or no field.
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use super::optional::Optional;
 pub(super) use crate::stored::names::CAVEAT_NAMES;
 use crate::stored::text::Text;
 
@@ -12,16 +13,16 @@ type Count = Text<u64>;
 type Float = Text<f64>;
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Run {
-    pub identity: Identity,
-    pub settings: Settings,
-    pub results: Results,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cursor: Option<Cursor>,
+pub(super) struct Run<const V: u32 = 3> {
+    pub identity: Identity<V>,
+    pub settings: Settings<V>,
+    pub results: Results<V>,
+    #[serde(default)]
+    pub cursor: Optional<Cursor, V>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Identity {
+pub(super) struct Identity<const V: u32 = 3> {
     pub label: String,
     /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals" or "draws".
     /// A histogram adds ", with edges" and their hash, and over 16 batched outputs add ", in groups".
@@ -31,18 +32,18 @@ pub(super) struct Identity {
     pub method: String,
     pub outputs: Text<usize>,
     /// The floor and ceiling of a box for darts.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub heights: Option<[Float; 2]>,
+    #[serde(default)]
+    pub heights: Optional<[Float; 2], V>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Settings {
+pub(super) struct Settings<const V: u32 = 3> {
     pub seed: Count,
     pub budget: Count,
     /// The index and the number of shards.
     pub shard: [Count; 2],
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tolerance: Option<Tolerance>,
+    #[serde(default)]
+    pub tolerance: Optional<Tolerance, V>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,21 +55,21 @@ pub(super) struct Tolerance {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Results {
+pub(super) struct Results<const V: u32 = 3> {
     pub evaluations: Count,
     /// Those that every shard makes, and that a merge counts once.
     pub repeated: Count,
     /// Those that this run or shard has yet to make.
     pub remaining: Count,
     pub stopped_early: bool,
-    pub segments: Vec<Segment>,
+    pub segments: Vec<Segment<V>>,
     /// For each output or for none, the least and the most that the set-up's estimates allow.
     pub bounds: Vec<[Float; 2]>,
 }
 
 /// An output's value is `scale` × 2^`exponent` × (its offset + its mean score).
 #[derive(Serialize, Deserialize)]
-pub(super) struct Segment {
+pub(super) struct Segment<const V: u32 = 3> {
     pub method: String,
     /// Shards of one measurement have this in common, and add up replicate by replicate.
     pub design: Count,
@@ -77,16 +78,16 @@ pub(super) struct Segment {
     pub offsets: Vec<Float>,
     /// The samples in each replicate. Empty for independent points.
     pub counts: Vec<Count>,
-    pub tally: Tally,
+    pub tally: Tally<V>,
     /// One for each output, or none.
-    pub doubts: Vec<Doubt>,
+    pub doubts: Vec<Doubt<V>>,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Tally {
+pub(super) enum Tally<const V: u32 = 3> {
     Hits(Hits),
-    Sums(Sums),
+    Sums(Sums<V>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -99,14 +100,14 @@ pub(super) struct Hits {
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Sums {
+pub(super) struct Sums<const V: u32 = 3> {
     pub count: Count,
     pub outputs: Vec<Moments>,
     /// The sums of products of deviations, for outputs (0, 1), (0, 2), (1, 2) and so on, in their
     /// units. Empty for replicates.
     pub products: Vec<Float>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub bins: Option<Bins>,
+    #[serde(default)]
+    pub bins: Optional<Bins, V>,
 }
 
 /// A histogram's scores, with no offset and in no unit. The first bin lies below the edges, and the
@@ -146,14 +147,14 @@ pub(super) struct Tail {
 
 /// What the mean score may lack.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Doubt {
+pub(super) struct Doubt<const V: u32 = 3> {
     /// For a feature that too few of the points were free to find.
     pub unseen: Float,
     /// For a feature that an earlier stage did see.
     pub witnessed: Float,
     /// Present if the offset is the integral of polynomials, and the scores are what they leave.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub remainder: Option<Remainder>,
+    #[serde(default)]
+    pub remainder: Optional<Remainder, V>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -1,39 +1,40 @@
-//! Version 2: results that every later release can use, and a cursor that only this one can.
+//! Versions 2 and 3: results that every later release can use, and a cursor that only this one can.
+//!
+//! They share a layout, and differ only in how they store a field that may be absent.
 
 mod cursor;
 mod layout;
+mod optional;
+mod packed;
 mod read;
 #[cfg(test)]
 mod tests;
 mod write;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserializer, Serializer};
 
-use crate::run::checkpoint::Record;
-use crate::stored::checksum::{checksum, encoded};
+use crate::run::checkpoint::{Checkpoint, Record};
+use crate::stored::checksum::encoded;
+use crate::stored::envelope::{self, Sealed, Versioned};
 use layout::Run;
+pub(super) use packed::read_packed;
 
-#[derive(Serialize, Deserialize)]
-pub(super) struct Version2 {
-    #[serde(skip_deserializing)]
-    version: u32,
-    checksum: String,
-    run: Run,
+/// The field that holds the layout.
+pub(super) const KEY: &str = "run";
+
+pub(super) fn write<S: Serializer>(record: &Record, serializer: S) -> Result<S::Ok, S::Error> {
+    envelope::write::<Checkpoint, S>(KEY, &Run::from(record), serializer)
 }
 
-impl Version2 {
-    pub(super) fn of(record: &Record) -> Self {
-        Self::sealing(record.into())
-    }
+/// Reads the fields after version `V`.
+pub(super) fn read<'de, const V: u32, D: Deserializer<'de>>(
+    rest: D,
+) -> Result<Box<Record>, D::Error> {
+    open(envelope::read_sealed::<Checkpoint, Run<V>, D>(KEY, rest)?).map_err(Checkpoint::damaged)
+}
 
-    fn sealing(run: Run) -> Self {
-        Self { version: 2, checksum: checksum(&run), run }
-    }
-
-    pub(super) fn into_record(self) -> Result<Record, String> {
-        if self.checksum != checksum(&self.run) {
-            return Err("its checksum does not match its contents".to_owned());
-        }
-        self.run.try_into()
-    }
+/// Nothing but the checksum guards the cursor, so that is checked before it is decoded.
+fn open<const V: u32>(sealed: Sealed<Run<V>>) -> Result<Box<Record>, String> {
+    sealed.check()?;
+    sealed.layout.try_into().map(Box::new)
 }

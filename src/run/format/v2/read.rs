@@ -9,33 +9,33 @@ use crate::stored::text::{value_pair, values};
 use crate::transform::Volume;
 use crate::{accumulate, engine, report};
 
-impl TryFrom<Run> for Record {
+impl<const V: u32> TryFrom<Run<V>> for Record {
     type Error = String;
 
-    fn try_from(Run { identity, settings, results, cursor }: Run) -> Result<Self, String> {
+    fn try_from(Run { identity, settings, results, cursor }: Run<V>) -> Result<Self, String> {
         Ok(Self {
             label: identity.label,
             identity: identity::Identity {
                 domain: identity.domain,
                 bounds: identity.bounds.into_iter().map(value_pair).collect(),
                 method: identity.method,
-                heights: identity.heights.map(value_pair),
+                heights: identity.heights.0.map(value_pair),
                 outputs: identity.outputs.value,
             },
             settings: settings.into(),
             results: results.try_into()?,
-            cursor: cursor.map_or(Ok(None), Cursor::decoded)?,
+            cursor: cursor.0.map_or(Ok(None), Cursor::decoded)?,
         })
     }
 }
 
-impl From<Settings> for engine::Settings {
-    fn from(settings: Settings) -> Self {
+impl<const V: u32> From<Settings<V>> for engine::Settings {
+    fn from(settings: Settings<V>) -> Self {
         Self {
             seed: settings.seed.value,
             budget: settings.budget.value,
             shard: value_pair(settings.shard),
-            tolerance: settings.tolerance.map(|tolerance| engine::Tolerance {
+            tolerance: settings.tolerance.0.map(|tolerance| engine::Tolerance {
                 relative: tolerance.relative.value,
                 absolute: tolerance.absolute.value,
                 level: tolerance.level.value,
@@ -45,10 +45,10 @@ impl From<Settings> for engine::Settings {
     }
 }
 
-impl TryFrom<Results> for engine::Results {
+impl<const V: u32> TryFrom<Results<V>> for engine::Results {
     type Error = String;
 
-    fn try_from(results: Results) -> Result<Self, String> {
+    fn try_from(results: Results<V>) -> Result<Self, String> {
         Ok(Self {
             evaluations: results.evaluations.value,
             repeated: results.repeated.value,
@@ -60,12 +60,12 @@ impl TryFrom<Results> for engine::Results {
     }
 }
 
-impl TryFrom<Segment> for report::Segment {
+impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
     type Error = String;
 
-    fn try_from(segment: Segment) -> Result<Self, String> {
-        let doubt = |doubt: Doubt| {
-            let remainder = doubt.remainder.map(|remainder| {
+    fn try_from(segment: Segment<V>) -> Result<Self, String> {
+        let doubt = |doubt: Doubt<V>| {
+            let remainder = doubt.remainder.0.map(|remainder| {
                 named(&CAVEAT_NAMES, "caveat", &remainder.caveat).map(|caveat| report::Remainder {
                     floor: remainder.floor.value,
                     expected: remainder.expected.value,
@@ -88,8 +88,8 @@ impl TryFrom<Segment> for report::Segment {
     }
 }
 
-impl From<Tally> for accumulate::Tally {
-    fn from(tally: Tally) -> Self {
+impl<const V: u32> From<Tally<V>> for accumulate::Tally {
+    fn from(tally: Tally<V>) -> Self {
         match tally {
             Tally::Hits(hits) => Self::Hits(accumulate::Hits {
                 darts: hits.darts.value,
@@ -99,7 +99,7 @@ impl From<Tally> for accumulate::Tally {
                 count: sums.count.value,
                 outputs: sums.outputs.into_iter().map(Into::into).collect(),
                 products: values(sums.products),
-                bins: sums.bins.map(|Bins { sums, largest }| {
+                bins: sums.bins.0.map(|Bins { sums, largest }| {
                     Box::new(accumulate::Bins {
                         bins: largest.len(),
                         replicates: sums.len() / largest.len().max(1),

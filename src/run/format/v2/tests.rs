@@ -4,8 +4,9 @@ use std::ops::ControlFlow;
 
 use serde_json::{Value, json};
 
-use super::Version2;
 use super::cursor::REVISION;
+use super::layout;
+use crate::stored::checksum::checksum;
 use crate::{Checkpoint, Estimate, Estimator, Integral, Job, Method, Run, Status, instances};
 
 const BUDGET: u64 = 20_000;
@@ -21,13 +22,14 @@ fn stored(saved: &Checkpoint) -> Value {
 }
 
 fn resealed(run: Value) -> serde_json::Result<Checkpoint> {
-    serde_json::from_value(serde_json::to_value(Version2::sealing(serde_json::from_value(run)?))?)
+    let run: layout::Run = serde_json::from_value(run)?;
+    serde_json::from_value(json!({ "version": 3, "checksum": checksum(&run), "run": run }))
 }
 
 /// As another revision would have written it.
 fn foreign(saved: &Checkpoint) -> Checkpoint {
     let mut run = stored(saved);
-    run["cursor"] = json!({ "revision": (REVISION + 1).to_string(), "state": "not base64" });
+    run["cursor"] = json!([{ "revision": (REVISION + 1).to_string(), "state": "not base64" }]);
     resealed(run).unwrap()
 }
 
@@ -137,7 +139,7 @@ fn a_run_that_took_over_resumes_to_its_own_bits() {
 #[test]
 fn a_cursor_of_this_revision_must_decode() {
     let mut run = stored(&Run::new(9).start(&ridge(None)).unwrap().checkpoint());
-    run["cursor"]["state"] = json!("AAAA");
+    run["cursor"][0]["state"] = json!("AAAA");
     assert!(resealed(run).unwrap_err().to_string().contains("cursor"));
 }
 

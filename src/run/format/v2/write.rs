@@ -15,9 +15,9 @@ impl From<&Record> for Run {
             bounds: identity.bounds.iter().copied().map(text_pair).collect(),
             method: identity.method.clone(),
             outputs: identity.outputs.into(),
-            heights: identity.heights.map(text_pair),
+            heights: Optional(identity.heights.map(text_pair)),
         };
-        let cursor = cursor.as_ref().map(Cursor::of);
+        let cursor = Optional(cursor.as_ref().map(Cursor::of));
         Self { identity, settings: settings.into(), results: results.into(), cursor }
     }
 }
@@ -28,12 +28,12 @@ impl From<&engine::Settings> for Settings {
             seed: settings.seed.into(),
             budget: settings.budget.into(),
             shard: text_pair(settings.shard),
-            tolerance: settings.tolerance.map(|tolerance| Tolerance {
+            tolerance: Optional(settings.tolerance.map(|tolerance| Tolerance {
                 relative: tolerance.relative.into(),
                 absolute: tolerance.absolute.into(),
                 level: tolerance.level.into(),
                 min_evaluations: tolerance.min_evaluations.into(),
-            }),
+            })),
         }
     }
 }
@@ -56,12 +56,12 @@ impl From<&report::Segment> for Segment {
         let doubt = |doubt: &report::Doubt| Doubt {
             unseen: doubt.unseen.into(),
             witnessed: doubt.witnessed.into(),
-            remainder: doubt.remainder.map(|remainder| Remainder {
+            remainder: Optional(doubt.remainder.map(|remainder| Remainder {
                 floor: remainder.floor.into(),
                 expected: remainder.expected.into(),
                 agreeing: remainder.agreeing.into(),
                 caveat: name_of(&CAVEAT_NAMES, remainder.caveat),
-            }),
+            })),
         };
         Self {
             method: name_of(&METHOD_NAMES, segment.method),
@@ -83,15 +83,17 @@ impl From<&accumulate::Tally> for Tally {
                 let [above, below] = hits.scored.map(|count| texts(count.as_slice()));
                 Self::Hits(Hits { darts: hits.darts.into(), above, below })
             }
-            accumulate::Tally::Sums(sums) => Self::Sums(Sums {
-                count: sums.count.into(),
-                outputs: sums.outputs.iter().map(Into::into).collect(),
-                products: texts(&sums.products),
-                bins: sums
-                    .bins
-                    .as_ref()
-                    .map(|bins| Bins { sums: texts(&bins.sums), largest: texts(&bins.largest) }),
-            }),
+            accumulate::Tally::Sums(sums) => {
+                Self::Sums(Sums {
+                    count: sums.count.into(),
+                    outputs: sums.outputs.iter().map(Into::into).collect(),
+                    products: texts(&sums.products),
+                    bins: Optional(sums.bins.as_ref().map(|bins| Bins {
+                        sums: texts(&bins.sums),
+                        largest: texts(&bins.largest),
+                    })),
+                })
+            }
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::run::checkpoint::Cursor;
 use crate::transform::{Bulk, Frame, Grid, Peak, Peaks, Profile, Step};
 
 /// Raise this in any release that changes the bits that a seed gives, or a type below.
-pub(super) const REVISION: u64 = 3;
+pub(super) const REVISION: u64 = 4;
 
 impl layout::Cursor {
     pub(super) fn of(cursor: &Cursor) -> Self {
