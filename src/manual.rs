@@ -10,7 +10,7 @@
 //! | `examples/` | Whole programs, such as `pi.rs`, `asian_option.rs`, `bayes.rs` and `long_run.rs` | the package |
 //! | `src/run/format/v2/layout.rs` | Every field of a checkpoint | the package |
 //! | `examples/mpi/` | A run that is spread over MPI processes | the repository only |
-//! | `tests/fixtures/v2/` | Sample checkpoints | the repository only |
+//! | `tests/fixtures/` | Sample checkpoints | the repository only |
 
 /// The targets of the pages' links in rustdoc. Each page ends with relative paths for the same
 /// labels, and Markdown takes the first definition of a label.

@@ -4,21 +4,22 @@ use std::f64::consts::{FRAC_PI_2, PI, SQRT_2};
 use std::ops::Range;
 
 use mcquad::math::{cos, exp, ln, sin};
+use mcquad::{Estimator, SampleMean};
 use rand::{Rng, SeedableRng};
 use rand_pcg::Pcg64;
 
 /// The promise is 4 ulp, and the reference may use up one of them.
 const MOST_STEPS: u64 = 3;
 
-/// `sin` and `cos` are NaN from here on.
+/// `sin` and `cos` are within 4 ulp below this.
 const LIMIT: f64 = 1_048_576.0;
 
 /// A hash of each function's bits on seeded inputs. It changes only with the functions.
 const PINNED: [u64; 4] = [
     13_961_898_917_963_832_792,
     5_753_466_441_625_879_198,
-    9_520_944_603_772_106_957,
-    5_369_694_652_348_699_981,
+    11_999_309_492_603_997_637,
+    8_569_001_796_559_556_847,
 ];
 
 type Function = fn(f64) -> f64;
@@ -106,11 +107,47 @@ fn sin_and_cos_hold_at_every_zero_and_peak() {
 }
 
 #[test]
-fn sin_and_cos_are_nan_from_the_limit_on() {
-    let edges = [LIMIT, -LIMIT, f64::MAX, f64::MIN];
-    for x in any_floats(500_000).filter(|x| x.abs() >= LIMIT).chain(edges) {
-        assert!(sin(x).is_nan() && cos(x).is_nan(), "{x:e}");
+fn past_the_limit_sin_and_cos_are_within_two_ulp_of_their_argument() {
+    let powers = || (20..=54).map(|power| 2f64.powi(power));
+    let inputs = (powers().flat_map(|low| uniform(low..2.0 * low, 20_000).chain(around(low, 100))))
+        .chain(any_floats(200_000))
+        .chain([f64::MAX])
+        .filter(|x| (LIMIT..=f64::MAX).contains(x));
+    for size in inputs {
+        let ulp = size.next_up() - size;
+        for x in [size, -size] {
+            for (got, wanted) in [(sin(x), libm::sin(x)), (cos(x), libm::cos(x))] {
+                assert!(got.abs() <= 1.0 && (got - wanted).abs() <= 2.0 * ulp, "{got} at {x:e}");
+            }
+        }
     }
+}
+
+#[test]
+fn sin_and_cos_of_huge_numbers_are_spread_around_the_circle() {
+    const COUNT: usize = 20_000;
+    for low in [2f64.powi(52), 1e17, 1e30, 1e300, f64::MAX / 2.0] {
+        let wide = Vec::from_iter(uniform(low..2.0 * low, COUNT));
+        let adjacent = Vec::from_iter(around(1.5 * low, COUNT as u64 / 2).skip(1));
+        let single = Vec::from_iter(wide.iter().map(|x| f64::from_bits(x.to_bits() >> 29 << 29)));
+        for inputs in [wide, adjacent, single] {
+            let mut octants = [0; 8];
+            for x in inputs {
+                assert!((sin(x).powi(2) + cos(x).powi(2) - 1.0).abs() < 0.01, "{x:e}");
+                octants[((sin(x).atan2(cos(x)) / PI + 1.0) * 4.0) as usize % 8] += 1;
+            }
+            // Chance alone gives each count a standard deviation of 47.
+            assert!(octants.iter().all(|n| (COUNT / 8).abs_diff(*n) < 250), "{low:e}: {octants:?}");
+        }
+    }
+}
+
+#[test]
+fn a_fast_wave_is_positive_half_of_the_time() {
+    let is_positive = |x: f64| f64::from(sin(2.0 * PI * 1e6 * x) > 0.0);
+    let mean = SampleMean::new(is_positive, 0.0, 1.0).unwrap();
+    let mean = mean.estimate(100_000, &mut Pcg64::seed_from_u64(1)).unwrap();
+    assert!((mean.value() - 0.5).abs() < 0.008, "{mean}");
 }
 
 #[test]

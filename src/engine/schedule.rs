@@ -295,6 +295,9 @@ impl Schedule {
             [only] => only,
             _ => choose(&self.pilots, &self.directions(problem)).unwrap_or(Method::Sobol),
         };
+        if method == Method::Independent {
+            return Phase::Measure(method, Measurement::INDEPENDENT);
+        }
         let (available, left) = (budget - self.begun, budget - self.spent);
         Phase::Measure(method, Measurement::replicated(available, left))
     }

@@ -34,9 +34,9 @@ use crate::{Error, Method};
 ///
 /// # Storing
 ///
-/// With the `serde` feature it can be stored as JSON, TOML, BSON or postcard, and comes back to the
-/// bit. Its numbers are written as strings, which no tool rounds. Reading it gives an error if it
-/// was changed or damaged.
+/// With the `serde` feature it can be stored in [many formats](crate::manual::long_runs#formats), and
+/// comes back to the bit. Its numbers are written as strings, which no tool rounds. Reading it gives
+/// an error if it was changed or damaged.
 ///
 /// ```
 /// # #[cfg(feature = "serde")] {

@@ -7,8 +7,9 @@ use crate::problem::Problem;
 
 /// All that a run needs to go on where it left off, from [`Job::checkpoint`](crate::Job::checkpoint).
 ///
-/// With the `serde` feature it can be stored as JSON, TOML or BSON, and opens in every later
-/// release. The [manual](crate::manual::long_runs#the-checkpoint-format) describes the fields.
+/// With the `serde` feature it can be stored in [many formats](crate::manual::long_runs#formats),
+/// and opens in every later release. The [manual](crate::manual::long_runs#the-checkpoint-format)
+/// describes the fields.
 ///
 /// ```
 /// use mcquad::{Run, instances};

@@ -170,6 +170,13 @@ fn histogram() -> Problem {
     })
 }
 
+fn independent_logarithm() -> Problem {
+    problem(UNIT, &[-9_000.0 + 1.5f64.ln()], |bounds, calls| {
+        let ln_f = move |x: f64| calls.count(-9_000.0 + mcquad::math::ln(1.0 + x));
+        subject(Integral::ln(ln_f, bounds).unwrap().method(Independent))
+    })
+}
+
 fn with_map() -> Problem {
     let (f, bounds, exact) = PEAK;
     let problem = problem(bounds[0], &[exact], |first, calls| {
@@ -305,6 +312,8 @@ pub fn cases() -> Vec<Case> {
         case("darts-not-started", 4_200, darts(-1.0)),
         case("darts-to-tolerance", 4_110, darts(-1.0)).with(|run| run.abs_tol(0.01)),
         case("histogram", 4_000, histogram()),
+        case("logarithm", 300, independent_logarithm()),
+        case("logarithm-part", 600, independent_logarithm()),
         case("sample-mean", 4_110, sample_mean()),
         case("sample-mean-part", 10_000, sample_mean()),
         case("f32", 3_000, single_precision()),

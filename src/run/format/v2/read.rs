@@ -63,7 +63,16 @@ impl<const V: u32> TryFrom<Results<V>> for engine::Results {
 impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
     type Error = String;
 
-    fn try_from(segment: Segment<V>) -> Result<Self, String> {
+    fn try_from(mut segment: Segment<V>) -> Result<Self, String> {
+        // Version 2 gave a logarithm's independent points a set of replicates that held no samples.
+        if V == 2
+            && let Tally::Sums(sums) = &mut segment.tally
+            && segment.method == "independent"
+            && segment.counts.iter().all(|count| count.value == 0)
+        {
+            segment.counts.clear();
+            sums.outputs.iter_mut().for_each(|moments| moments.replicates.clear());
+        }
         let doubt = |doubt: Doubt<V>| {
             let remainder = doubt.remainder.0.map(|remainder| {
                 named(&CAVEAT_NAMES, "caveat", &remainder.caveat).map(|caveat| report::Remainder {
