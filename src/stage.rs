@@ -6,7 +6,8 @@ use crate::Method;
 use crate::points::{Layout, PointSet, Sequence};
 use crate::simd::LANES;
 use crate::transform::{
-    Frame, Grid, Mixture, Piecewise, Rotation, Sampler, Transform, smoothed, smoothing_slope_at,
+    Axis, Cloud, Frame, Grid, Mixture, Piecewise, Rotation, Sampler, Transform, smoothed,
+    smoothing_slope_at,
 };
 
 #[derive(Debug, Clone, PartialEq)]
@@ -75,11 +76,6 @@ impl Stage {
         self.exponent + sampler.mixture.exponent
     }
 
-    /// Whether its samples can be traced to places in the cube.
-    pub(crate) fn is_traceable(&self) -> bool {
-        !matches!(self.learned, Some(Learned::Peaks(_) | Learned::Rotation(_)))
-    }
-
     pub(crate) fn outputs(&self) -> usize {
         self.control_variates.len()
     }
@@ -128,6 +124,42 @@ impl Stage {
             _ => self.density_at(&place),
         };
         (place, density)
+    }
+
+    /// Where a sample fell in open coordinates, if it was drawn in those and not in the cube.
+    pub(crate) fn trace_in_the_open(
+        &self,
+        points: &dyn PointSet,
+        sides: &[Axis],
+        sample: u64,
+    ) -> Option<Vec<f64>> {
+        let in_the_cube = |axes: usize| {
+            let mut place = Vec::new();
+            points.replay(axes, sample..sample + 1, |batch| place = batch.points(axes).point(0));
+            Cloud::of_points(axes, &[place])
+        };
+        let cloud = match self.learned.as_ref()? {
+            Learned::Peaks(sampler) => {
+                let run = (self.layout.part_of(sample), 1);
+                sampler.draw(&in_the_cube(sides.len() + 1), [run].into_iter())
+            }
+            Learned::Rotation(frame) => Rotation::placed(frame, sides, in_the_cube(sides.len())),
+            _ => return None,
+        };
+        Some(cloud.point(0))
+    }
+
+    /// The logarithms of its density and of that of plain points, at a point in open coordinates.
+    pub(crate) fn ln_densities(&self, sides: &[Axis], point: &[f64]) -> [f64; 2] {
+        let cloud = Cloud::of_points(point.len(), &[point]);
+        let ln_plain = cloud.clone().close(sides).ln_plain;
+        if let Some(Learned::Peaks(sampler)) = &self.learned {
+            return [sampler.ln_densities(&cloud, ln_plain.clone())[0], ln_plain[0]];
+        }
+        let place = sides.iter().zip(point).map(|(side, &y)| side.in_the_cube(y));
+        let place = Vec::from_iter(place.take(adapted_axes(sides.len())));
+        // Weights above 1 are too rough to predict a score by.
+        [ln_plain[0] + libm::log(self.density_at(&place).max(1.0)), ln_plain[0]]
     }
 
     /// How many times sparser than uniform points this stage's may be. Smoothing is counted on as

@@ -52,6 +52,11 @@ impl Moments {
         self.max.max(-self.min)
     }
 
+    /// The mean of its `count` scores.
+    pub(crate) fn mean(&self, count: u64) -> f64 {
+        self.sum / count as f64 * self.unit()
+    }
+
     /// Tallies at least one independent score.
     pub(crate) fn of(scores: &[f64]) -> Result<Self, Error> {
         Self::unscaled(scores, 0).completed(scores, 0, &[], 0.0)

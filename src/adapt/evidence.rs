@@ -1,19 +1,34 @@
 //! What the stages before the measurement saw. It adds nothing to the value, but the result must
 //! agree with it.
 
-use super::Samples;
+use std::f64::consts::LN_2;
+
+use super::terrain::NOTHING;
+use super::{Samples, Terrain, mean_size};
 use crate::accumulate::{Moments, Sums, Tail};
+use crate::math::{exp, ln};
 use crate::points::PointSet;
 use crate::report::{AGREEMENT, Summary};
-use crate::stage::Stage;
+use crate::stage::{Stage, adapted_axes};
+use crate::transform::{Axis, Sampler};
 
-/// The most witnesses from one stage: both sides of four outputs.
-const PER_STAGE: usize = 8;
-/// The most that are kept, which is what a long set-up with one output leaves.
+/// The most witnesses from one stage: both sides of 16 outputs.
+const PER_STAGE: usize = 32;
+/// The most that are kept for each of those outputs, which is what a long set-up leaves.
 const MOST_WITNESSES: usize = 128;
+/// A smoothed stage leaves this many of an output's largest values. One stands out if it is the second
+/// number times the next.
+const OUTER_VALUES: usize = 8;
+const STANDS_OUT: f64 = 4.0;
+/// An exploration leaves each output this many outliers for each density that may be sampled.
+const OUTLIERS: usize = 3;
 /// A witness is unconfirmed if it lies this many times as far out as any sample of the
 /// measurement. Short of that, it is the luck of the draw.
 const BEYOND_REACH: f64 = 1.5;
+/// An outlier was sought out and not drawn, so it must lie this many times as far out.
+const FAR_BEYOND_REACH: f64 = 3.0;
+/// What an outlier may add is cut to this, so that an error bar stays a number.
+const LARGEST_LACK: f64 = 1e150;
 /// A density is rough by up to this share, from the warp and from the slope within a bin.
 const SLACK: f64 = 0.5;
 /// Eight replicates are often skewed, and their interval is widened by this.
@@ -22,6 +37,8 @@ const CAUTION: f64 = 1.5;
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Evidence {
     pub witnesses: Vec<Witness>,
+    /// A list for each output, or none.
+    pub outliers: Vec<Vec<Outlier>>,
     /// For each output, the least and the most that other estimates allow, in the integral's
     /// units. Empty until there is one.
     pub bounds: Vec<[f64; 2]>,
@@ -40,6 +57,17 @@ pub(crate) struct Witness {
     pub mass: f64,
 }
 
+/// A witness in open coordinates and in logarithms, since it may lie far beyond the cube's floats.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Outlier {
+    pub point: Vec<f64>,
+    /// The logarithm of its distance from the `constant`, times the Jacobian.
+    pub height: f64,
+    pub constant: f64,
+    /// The logarithm of the volume that it stands for.
+    pub ln_volume: f64,
+}
+
 struct Candidate {
     output: usize,
     sample: u64,
@@ -52,20 +80,17 @@ struct Candidate {
 
 impl Evidence {
     /// Remembers the extremes of a stage of the set-up.
-    pub(crate) fn see_samples(&mut self, Samples { stage, points, axes, scores }: Samples) {
-        if !stage.is_traceable() {
-            return;
-        }
-        let mut candidates = Vec::new();
+    pub(crate) fn see_samples(&mut self, sides: &[Axis], samples: Samples) {
+        let (Samples { stage, points, axes, scores }, mut candidates) = (samples, Vec::new());
         for (output, row) in scores.iter().enumerate() {
             let Ok(moments) = Moments::of(row) else { continue };
             candidates.extend(extremes(output, &moments, stage.len, |_, score| {
                 row.iter().position(|&own| own == score).map(|sample| sample as u64)
             }));
         }
-        self.add(stage, points, axes, stage.len, candidates);
-        if let ([only], true) = (scores, stage.method.is_smoothed()) {
-            self.add(stage, points, axes, stage.len, outer_values(points, axes, only));
+        self.add(stage, points, sides, stage.len, candidates);
+        if stage.method.is_smoothed() {
+            self.add(stage, points, sides, stage.len, outer_values(points, axes, scores));
         }
     }
 
@@ -74,38 +99,77 @@ impl Evidence {
         &mut self,
         stage: &Stage,
         points: &dyn PointSet,
-        axes: usize,
+        sides: &[Axis],
         sums: &Sums,
     ) {
-        if !stage.is_traceable() {
-            return;
-        }
         let mut candidates = Vec::new();
         for (output, moments) in sums.outputs.iter().enumerate() {
             candidates.extend(extremes(output, moments, sums.count, |tail, _| {
                 tail.scores.first().map(|_| tail.farthest)
             }));
         }
-        self.add(stage, points, axes, sums.count, candidates);
+        self.add(stage, points, sides, sums.count, candidates);
+    }
+
+    /// Remembers the visits that `count` plain points, or samples of its mixture, have most to fear from.
+    pub(crate) fn see_visits(&mut self, terrain: &Terrain, sampler: Option<&Sampler>, count: u64) {
+        let (visits, ln_count) = (&terrain.visits, ln(count as f64));
+        self.outliers.resize(terrain.constants.len(), Vec::new());
+        for sampler in [None].into_iter().chain(sampler.map(Some)) {
+            let ln_densities = visits.ln_densities(sampler);
+            for (output, &constant) in terrain.constants.iter().enumerate() {
+                // Each is the worst of those that are far less explained than the one before.
+                let mut least_score = NOTHING / 2.0;
+                for _ in 0..OUTLIERS {
+                    let all = visits.iter().zip(ln_densities.iter().copied());
+                    let beyond =
+                        all.filter(|(own, density)| own.heights[output] - density > least_score);
+                    let risks = beyond.map(|(own, density)| {
+                        (own.ln_risk(output, density, ln_count), own, density)
+                    });
+                    let Some((_, worst, density)) = risks.max_by(|a, b| a.0.total_cmp(&b.0)) else {
+                        break;
+                    };
+                    let (point, height) = (worst.point.to_vec(), worst.heights[output]);
+                    self.outliers[output].push(Outlier {
+                        point,
+                        height,
+                        constant,
+                        ln_volume: worst.ln_volume,
+                    });
+                    least_score = height - density + ln(FAR_BEYOND_REACH);
+                }
+            }
+        }
     }
 
     fn add(
         &mut self,
         stage: &Stage,
         points: &dyn PointSet,
-        axes: usize,
+        sides: &[Axis],
         count: u64,
         mut all: Vec<Candidate>,
     ) {
         all.sort_by(|a, b| b.rank.total_cmp(&a.rank));
         for Candidate { output, sample, score, deviation, .. } in all.into_iter().take(PER_STAGE) {
-            let (place, density) = stage.trace(points, axes, sample);
+            let constant = stage.control_variates[output];
+            if let Some(point) = stage.trace_in_the_open(points, sides, sample) {
+                let ln_density = stage.ln_densities(sides, &point)[0];
+                let height = ln(score.abs()) + f64::from(stage.unit()) * LN_2 + ln_density;
+                let ln_volume = -ln_density - ln(count as f64);
+                self.outliers.resize(stage.outputs(), Vec::new());
+                self.outliers[output].push(Outlier { point, height, constant, ln_volume });
+                continue;
+            }
+            let (place, density) = stage.trace(points, adapted_axes(sides.len()), sample);
             let centred = score * density;
-            let (value, slack) = (centred + stage.control_variates[output], SLACK * centred.abs());
+            let (value, slack) = (centred + constant, SLACK * centred.abs());
             let witness = Witness { output, place, value, slack, mass: deviation / count as f64 };
             self.witnesses.extend(value.is_finite().then_some(witness));
         }
-        self.witnesses.drain(..self.witnesses.len().saturating_sub(MOST_WITNESSES));
+        let most = MOST_WITNESSES * stage.outputs().min(PER_STAGE / 2);
+        self.witnesses.drain(..self.witnesses.len().saturating_sub(most));
     }
 
     /// Whether an output's farthest witness lies above its `typical` value.
@@ -137,9 +201,15 @@ impl Evidence {
 
     /// What an output's mean score may lack, going by the witnesses that the measurement does not
     /// confirm: what one would have added here, but no more than it added where it was seen.
-    pub(crate) fn unconfirmed(&self, stage: &Stage, output: usize, sums: &Sums) -> f64 {
+    pub(crate) fn unconfirmed(
+        &self,
+        stage: &Stage,
+        sides: &[Axis],
+        output: usize,
+        sums: &Sums,
+    ) -> f64 {
         let moments = &sums.outputs[output];
-        let mean = mean(moments, sums.count);
+        let mean = moments.mean(sums.count);
         let lack = |witness: &Witness| {
             // Weights above 1 are too rough to predict a score by.
             let density = stage.density_at(&witness.place).max(1.0);
@@ -149,34 +219,52 @@ impl Evidence {
             let is_beyond = distance > BEYOND_REACH * reach;
             if is_beyond { witness.mass.min((score - mean).abs() / sums.count as f64) } else { 0.0 }
         };
-        self.witnesses
-            .iter()
-            .filter(|witness| witness.output == output)
-            .map(lack)
-            .fold(0.0, f64::max)
+        let lack_of_an_outlier = |outlier: &Outlier| {
+            let [ln_density, ln_plain] = stage.ln_densities(sides, &outlier.point);
+            let height = outlier.height - f64::from(stage.unit()) * LN_2;
+            let shift = (outlier.constant - stage.control_variates[output]).abs();
+            let score = exp(height - ln_density) - shift * exp(ln_plain - ln_density);
+            let is_beyond = score > FAR_BEYOND_REACH * moments.largest();
+            let lack = exp(height + outlier.ln_volume).min(score / sums.count as f64);
+            if is_beyond { lack.min(LARGEST_LACK) } else { 0.0 }
+        };
+        let witnesses = self.witnesses.iter().filter(|witness| witness.output == output);
+        let outliers = self.outliers.get(output).into_iter().flatten();
+        witnesses.map(lack).chain(outliers.map(lack_of_an_outlier)).fold(0.0, f64::max)
     }
 }
 
-/// The samples of a smoothed stage with the largest values. They lie where no other stage reaches,
-/// and their small weights hide them among the scores. Each stands for all that are larger too.
-fn outer_values(points: &dyn PointSet, axes: usize, scores: &[f64]) -> Vec<Candidate> {
-    let mut values: Vec<(f64, usize)> = scores.iter().map(|score| score.abs()).zip(0..).collect();
-    points.replay(axes, 0..scores.len() as u64, |batch| {
+/// The samples of a smoothed stage with each output's largest values. They lie where no other stage
+/// reaches, and their small weights hide them among the scores.
+fn outer_values(points: &dyn PointSet, axes: usize, scores: &[Vec<f64>]) -> Vec<Candidate> {
+    let mut weights = vec![1.0; scores[0].len()];
+    points.replay(axes, 0..weights.len() as u64, |batch| {
         for axis in 0..axes {
-            for ((value, _), s) in values[batch.start as usize..].iter_mut().zip(batch.row(axis)) {
-                *value /= ((1.0 - s * s) * (1.0 - s * s)).max(f64::EPSILON);
+            for (weight, s) in weights[batch.start as usize..].iter_mut().zip(batch.row(axis)) {
+                *weight *= ((1.0 - s * s) * (1.0 - s * s)).max(f64::EPSILON);
             }
         }
     });
-    let larger_first = |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-    let largest = values.select_nth_unstable_by(PER_STAGE, larger_first).0;
-    largest.sort_by(larger_first);
-    let mut deviation = 0.0;
-    let candidate = |&(rank, sample): &(f64, usize)| {
-        deviation += scores[sample].abs();
-        Candidate { output: 0, sample: sample as u64, score: scores[sample], deviation, rank }
-    };
-    largest.iter().filter(|(value, _)| *value > 0.0).map(candidate).collect()
+    let mut candidates = Vec::new();
+    for (output, row) in scores.iter().enumerate() {
+        let mut values =
+            Vec::from_iter(row.iter().zip(&weights).map(|(own, by)| own.abs() / by).zip(0..));
+        let larger_first =
+            |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        let (largest, &mut (next, _), _) =
+            values.select_nth_unstable_by(OUTER_VALUES, larger_first);
+        largest.sort_by(larger_first);
+        let (mut sum, typical) = (0.0, mean_size(row));
+        for &(value, at) in largest.iter().filter(|(value, _)| *value > 0.0) {
+            // Each stands for all that are larger too. But one that stands out has met a feature of
+            // its own, which may reach any distance farther in.
+            sum += row[at].abs();
+            let deviation = if value > STANDS_OUT * next { f64::INFINITY } else { sum };
+            let (sample, score, rank) = (at as u64, row[at], value / typical);
+            candidates.push(Candidate { output, sample, score, deviation, rank });
+        }
+    }
+    candidates
 }
 
 /// An output's lowest and highest samples, as far as `find` knows which they were.
@@ -193,12 +281,8 @@ fn extremes(
         .zip([moments.min, moments.max])
         .filter(|(_, score)| *score != 0.0 && moments.min < moments.max);
     sides.filter_map(move |(tail, score)| {
-        let deviation = (score - mean(moments, count)).abs();
+        let deviation = (score - moments.mean(count)).abs();
         let rank = deviation / moments.unit() / moments.squares.sqrt();
         Some(Candidate { output, sample: find(tail, score)?, score, deviation, rank })
     })
-}
-
-fn mean(moments: &Moments, count: u64) -> f64 {
-    moments.sum / count as f64 * moments.unit()
 }

@@ -11,8 +11,11 @@ mod review;
 mod rotation;
 mod terrain;
 mod training;
+mod visits;
 
 pub(crate) use choice::{Pilot, choose};
+#[cfg(feature = "serde")]
+pub(crate) use evidence::Outlier;
 pub(crate) use evidence::{Evidence, Witness};
 pub(crate) use rotation::rotation;
 pub(crate) use terrain::{Halt, Terrain};

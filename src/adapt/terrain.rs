@@ -3,6 +3,7 @@
 //! Such a set-up is ordinary code that asks for values as it goes. It depends on nothing but its key
 //! and those values, so a paused run starts it again, and answers from the values that it has kept.
 
+use super::visits::{Visit, Visits};
 use crate::Error;
 use crate::batch::{Points, WINDOW, row_stride};
 use crate::math::ln;
@@ -13,10 +14,7 @@ use crate::transform::{Axis, Closing, Cloud, Frame, add_in_logs};
 /// The height of a zero. It is finite, so that sums and differences of heights are numbers.
 pub(crate) const NOTHING: f64 = -1e300;
 /// One cloud has at most this many coordinates, or values: 16 MB.
-const MOST_NUMBERS: usize = 1 << 21;
-
-/// A point, with its height.
-pub(crate) type Sounded = (Vec<f64>, f64);
+pub(super) const MOST_NUMBERS: usize = 1 << 21;
 
 /// Why an exploration cannot go on.
 pub(crate) enum Halt {
@@ -45,6 +43,9 @@ pub(crate) struct Terrain<'a> {
     pub voids: Vec<(usize, f64)>,
     /// Whether there have been any, on a domain where plain points go as far out.
     pub has_voids: bool,
+    /// For each output or for none, the logarithm of the size up to which a value counts as zero.
+    pub ln_floors: Vec<f64>,
+    pub visits: Visits<'a>,
 }
 
 /// What the integrand is at each point of a cloud.
@@ -64,7 +65,20 @@ impl<'a> Terrain<'a> {
         evaluate: Evaluate<'a>,
     ) -> Self {
         let (ln_units, voids) = (vec![NOTHING; constants.len()], Vec::new());
-        Self { sides, evaluate, left, key, is_ln, constants, ln_units, voids, has_voids: false }
+        let (visits, ln_floors) = (Visits::new(sides, constants.len()), Vec::new());
+        Self {
+            sides,
+            evaluate,
+            left,
+            key,
+            is_ln,
+            constants,
+            ln_units,
+            voids,
+            has_voids: false,
+            ln_floors,
+            visits,
+        }
     }
 
     pub(crate) fn axes(&self) -> usize {
@@ -106,11 +120,16 @@ impl<'a> Terrain<'a> {
         (self.evaluate)(Points { first: 0, len, dimension, rows: &rows, stride })
     }
 
-    /// A value that is not finite counts as zero, and is noted.
-    pub(crate) fn sound(&mut self, cloud: &Cloud) -> Result<Soundings, Halt> {
+    /// The heights at a cloud, which it leaves to the caller to add to the visits. A value that is not
+    /// finite counts as zero, and is noted.
+    pub(crate) fn sample(&mut self, cloud: &Cloud) -> Result<Soundings, Halt> {
         let mut closed = cloud.clone();
         let closing = closed.close(self.sides);
-        let mut outputs = self.values(&closed)?;
+        let values = self.values(&closed)?;
+        Ok(self.soundings(values, closing))
+    }
+
+    pub(crate) fn soundings(&mut self, mut outputs: Vec<Vec<f64>>, closing: Closing) -> Soundings {
         self.voids.clear();
         for (row, &constant) in outputs.iter_mut().zip(&self.constants) {
             let is_void = |value: f64| !(value.is_finite() || self.is_ln && value < 0.0);
@@ -118,7 +137,28 @@ impl<'a> Terrain<'a> {
             to_heights(row, (!self.is_ln).then_some(constant), &closing.ln_jacobians);
         }
         self.has_voids |= !self.voids.is_empty() && self.sides.iter().any(Axis::is_infinite);
-        Ok(Soundings { outputs, closing })
+        Soundings { outputs, closing }
+    }
+
+    /// Visits a cloud, which a search may have drawn at random, and gives what lies above the floors.
+    pub(crate) fn sound(&mut self, cloud: &Cloud, is_drawn: bool) -> Result<Soundings, Halt> {
+        let mut soundings = self.sample(cloud)?;
+        self.visits.add(cloud, &soundings, is_drawn);
+        for (row, floor) in soundings.outputs.iter_mut().zip(&self.ln_floors) {
+            for (height, ln_jacobian) in row.iter_mut().zip(&soundings.closing.ln_jacobians) {
+                *height = if *height > floor + ln_jacobian { *height } else { NOTHING };
+            }
+        }
+        Ok(soundings)
+    }
+
+    /// Visits the centre of a frame, which stands for its unit ball, and gives each output's height.
+    pub(crate) fn visit(&mut self, frame: &Frame) -> Result<Vec<f64>, Halt> {
+        let rows = self.sample(&Cloud::of_points(self.axes(), &[&frame.centre]))?.outputs;
+        let heights = Vec::from_iter(rows.iter().map(|row| row[0]));
+        let ln_volume = frame.ln_ball();
+        self.visits.push(Visit { point: &frame.centre, heights: &heights, ln_volume });
+        Ok(heights)
     }
 
     /// One height for all outputs.
@@ -139,7 +179,7 @@ impl<'a> Terrain<'a> {
     }
 
     pub(crate) fn heights(&mut self, cloud: &Cloud) -> Result<Vec<f64>, Halt> {
-        let outputs = self.sound(cloud)?.outputs;
+        let outputs = self.sound(cloud, false)?.outputs;
         let mut heights = self.combined(outputs);
         heights.truncate(cloud.len);
         Ok(heights)

@@ -263,12 +263,7 @@ impl<'p> Driver<'p> {
             Some(mut schedule) if excess > FAR_OFF => {
                 let Pipeline { stage, points, .. } = &self.pipeline;
                 if let Some(Tally::Sums(sums)) = self.state.accumulation.total(&self.pipeline)? {
-                    schedule.evidence.see_sums(
-                        stage,
-                        &**points,
-                        adapted_axes(self.problem.axes.len()),
-                        &sums,
-                    );
+                    schedule.evidence.see_sums(stage, &**points, &self.problem.axes, &sums);
                 }
                 schedule
                     .evidence

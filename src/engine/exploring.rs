@@ -12,12 +12,12 @@ use super::pipeline::point_set;
 use super::schedule::FARTHEST_HORIZON;
 use super::stages::MOST_SCORES;
 use super::{Driver, Executor, Phase, Schedule};
-use crate::adapt::peaks::{Findings, Searched, hunt};
+use crate::adapt::peaks::{Aim, Findings, Searched, hunt};
 use crate::adapt::{Halt, Terrain, rotation};
 use crate::batch::{Points, Values};
 use crate::points::derive_key;
 use crate::problem::Problem;
-use crate::transform::Frame;
+use crate::transform::{Frame, Sampler};
 use crate::{Error, Method};
 
 /// Gradients take at most one part in this many.
@@ -54,7 +54,7 @@ pub(super) fn evaluate_more(
 
 impl Schedule {
     pub(super) fn is_exploring(&self) -> bool {
-        matches!(self.phase, Phase::Glance | Phase::Hunt | Phase::Rotate)
+        matches!(self.phase, Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate)
     }
 
     /// The evaluations that the current hunt may make.
@@ -85,12 +85,13 @@ impl Schedule {
             let highest =
                 || values.iter().copied().filter(|value| value.is_finite()).reduce(f64::max);
             let size = findings.as_ref().map(|own| own.ln_typical).or_else(highest).unwrap_or(0.0);
-            if size.abs() > LARGEST_LN {
-                let rule =
-                    "the highest value found must be within ±10⁸: subtract a constant, or raise n";
+            // A search that has not ended may yet be far below the peak.
+            let is_peak = findings.as_ref().is_some_and(|own| !own.is_unfinished);
+            if size > LARGEST_LN || size < -LARGEST_LN && is_peak {
+                let rule = "its peak must be within ±10⁸: subtract a constant";
                 return Err(Error::invalid("ln_f(x)", size, rule));
             }
-            self.exponent = (size / std::f64::consts::LN_2) as i32;
+            self.exponent = (size.max(-LARGEST_LN) / std::f64::consts::LN_2) as i32;
         }
         self.findings = findings.map(Box::new);
         self.phase = if self.training.searched.is_empty() {
@@ -145,7 +146,12 @@ impl Driver<'_> {
                 &schedule.training.searched,
             );
             let searched = (!scores.is_empty()).then_some(Searched { points: &*points, scores });
-            hunt(terrain, schedule.horizon, searched, schedule.phase == Phase::Glance)
+            let aim = match schedule.phase {
+                Phase::Glance => Aim::Glance,
+                Phase::Tails => Aim::Tails,
+                _ => Aim::Peaks,
+            };
+            hunt(terrain, schedule.horizon, searched, &schedule.hints, aim)
                 .map(|found| findings = found)
         } else {
             rotation(terrain).map(|found| frame = found)
@@ -155,6 +161,11 @@ impl Driver<'_> {
             Err(Halt::Paused) => return Ok(ControlFlow::Break(())),
             Err(Halt::Failed(error)) => return Err(error),
         }
+        let mixture = findings.as_ref().map(|findings| findings.mixture.clone());
+        let sampler = mixture.map(|own| Sampler::new(&problem.axes, own.clone(), own.turns()));
+        let mut evidence = schedule.evidence;
+        evidence.see_visits(terrain, sampler.as_ref(), schedule.horizon);
+        self.state.schedule.evidence = evidence;
         let budget = self.budget();
         let values = &self.state.accumulation.pending[0];
         self.state.schedule.learn_from_exploring(problem, budget, values, findings, frame)?;

@@ -49,6 +49,8 @@ pub(crate) enum Phase {
     Search,
     /// A hunt for peaks that gives way to a VEGAS grid if it finds just one, which plain points resolve.
     Glance,
+    /// A hunt that goes on only if widened normal variables meet a rare event.
+    Tails,
     /// The hunt for peaks to fit.
     Hunt,
     /// Gradients, for a rotation of normal variables.
@@ -78,9 +80,11 @@ pub(crate) struct Schedule {
     pub pilots: Vec<Pilot>,
     pub evidence: Evidence,
     pub survey: Option<Box<Survey>>,
-    /// Those of `Glance`, `Hunt` and `Rotate` that are done.
+    /// Those of `Glance`, `Tails`, `Hunt` and `Rotate` that are done.
     pub explored: Vec<Phase>,
     pub findings: Option<Box<Findings>>,
+    /// The summits that an outgrown set-up found, from which the next hunt starts too.
+    pub hints: Vec<Vec<f64>>,
     pub rotation: Option<Arc<Frame>>,
     /// A logarithmic integrand is taken in units of 2^this.
     pub exponent: i32,
@@ -111,6 +115,7 @@ impl Schedule {
             survey: None,
             explored: Vec::new(),
             findings: None,
+            hints: Vec::new(),
             rotation: None,
             exponent: 0,
         };
@@ -141,9 +146,16 @@ impl Schedule {
             && self.horizon < FARTHEST_HORIZON
             && measured >= OUTGROWN_AT * self.horizon
             && budget - spent >= SET_UP_PARTS * measured;
+        let bulks = self.findings.iter().flat_map(|findings| &findings.mixture.bulks);
         is_outgrown.then(|| Self {
-            // A logarithm's unit changes with its set-up.
-            evidence: if problem.is_ln { Evidence::default() } else { self.evidence.clone() },
+            // A logarithm's unit changes with its set-up, and only outliers do without one.
+            evidence: match problem.is_ln {
+                true => {
+                    Evidence { outliers: self.evidence.outliers.clone(), ..Evidence::default() }
+                }
+                false => self.evidence.clone(),
+            },
+            hints: bulks.map(|bulk| bulk.frame.centre.clone()).collect(),
             ..Self::new(problem, self.outputs, self.key, spent, budget, horizon)
         })
     }
@@ -159,7 +171,7 @@ impl Schedule {
     ) {
         self.spent += samples.stage.len;
         self.stage_start = self.spent;
-        self.evidence.see_samples(samples);
+        self.evidence.see_samples(&problem.axes, samples);
         self.phase = match self.phase {
             Phase::Probe => {
                 self.probed = samples.scores.iter().map(|row| probed(row)).collect();
@@ -179,7 +191,12 @@ impl Schedule {
                 self.training.typical = samples.scores.iter().map(|row| mean_size(row)).collect();
                 self.after_pilot(problem, budget)
             }
-            Phase::Survey | Phase::Glance | Phase::Hunt | Phase::Rotate | Phase::Measure(..) => {
+            Phase::Survey
+            | Phase::Glance
+            | Phase::Tails
+            | Phase::Hunt
+            | Phase::Rotate
+            | Phase::Measure(..) => {
                 unreachable!("it has no samples to learn from")
             }
             Phase::Pilot(_) => {
@@ -228,6 +245,9 @@ impl Schedule {
             && (self.horizon >= LEAST_FOR_TAME_GRIDS || !problem.is_finite_box())
         {
             return Phase::Glance;
+        }
+        if problem.is_normal() && self.prefers_peaks(problem) && self.explored.is_empty() {
+            return Phase::Tails;
         }
         self.start_training(problem, budget)
     }

@@ -101,7 +101,9 @@ impl Schedule {
         };
         match &self.phase {
             Phase::Survey => single(Method::Adaptive, 0),
-            Phase::Glance | Phase::Hunt | Phase::Rotate => single(Method::Independent, 0),
+            Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate => {
+                single(Method::Independent, 0)
+            }
             Phase::Probe => single(
                 Method::Independent,
                 if self.horizon > STAGE_PARTS * PROBE.1 { PROBE.1 } else { PROBE.0 },

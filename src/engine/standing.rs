@@ -111,17 +111,18 @@ impl Driver<'_> {
             Tally::Sums(sums) if self.problem.has_set_up() => {
                 let doubt = |output: usize| Doubt {
                     unseen: schedule.training.unseen(stage, output, sums.count as f64),
-                    witnessed: schedule.evidence.unconfirmed(stage, output, sums),
+                    witnessed: schedule.evidence.unconfirmed(
+                        stage,
+                        &self.problem.axes,
+                        output,
+                        sums,
+                    ),
                     remainder: None,
                 };
                 let doubt = |output: usize| match (&schedule.findings, &stage.learned) {
-                    (Some(findings), Some(Learned::Peaks(sampler))) => findings.add_to(
-                        doubt(output),
-                        sampler,
-                        stage.unit(),
-                        output,
-                        sums.count as f64,
-                    ),
+                    (Some(findings), Some(Learned::Peaks(sampler))) => {
+                        findings.add_to(doubt(output), sampler, stage.unit(), output, sums)
+                    }
                     _ => doubt(output),
                 };
                 (0..stage.outputs()).map(doubt).collect()

@@ -2,13 +2,14 @@
 
 use std::f64::consts::LN_2;
 
+use super::segment::CLEAR_OF_ZERO;
 use super::{Caveat, Segment, Summary};
 use crate::Error;
 use crate::accumulate::Tally;
 use crate::problem::Problem;
 
-/// A logarithm's error is the relative one, if the value is at least this many errors from zero.
-const CLEAR_OF_ZERO: f64 = 5.0;
+/// A score this large shows that the set-up never came near the peak, and may have been cut.
+const FAR_ABOVE_THE_UNIT: f64 = 1e100;
 
 impl Summary {
     /// As [`Summary::new`], for the logarithm of one positive output.
@@ -21,6 +22,9 @@ impl Summary {
             let size = sums.outputs[0].largest().max(segment.offsets[0].abs());
             segment.scale.exponent + libm::frexp(segment.scale.fraction).1 + libm::frexp(size).1
         };
+        let is_out_of_range = segments.iter().any(|segment| {
+            matches!(&segment.tally, Tally::Sums(sums) if sums.outputs[0].largest() > FAR_ABOVE_THE_UNIT)
+        });
         let exponent = segments.iter().map(exponent_of).max().unwrap_or(0);
         for segment in &mut segments {
             // One that is nothing beside another must still not underflow.
@@ -31,7 +35,8 @@ impl Summary {
         let (reading, ln_unit) = (&mut summary.readings[0], f64::from(exponent) * LN_2);
         let estimate = &mut reading.estimate;
         let size = estimate.value.max(0.0);
-        if size < CLEAR_OF_ZERO * estimate.std_error && !segments.is_empty() {
+        // Near zero, the relative error is not that of the logarithm.
+        if size < CLEAR_OF_ZERO * estimate.std_error && !segments.is_empty() || is_out_of_range {
             estimate.caveat = estimate.caveat.or(Some(Caveat::FewSamplesDominate));
             reading.is_borderline = false;
         }

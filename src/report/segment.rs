@@ -18,6 +18,8 @@ pub(super) const SAMPLES_AT_A_JUMP: f64 = 1.5;
 
 /// Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them: this, at p = 0.8.
 const HIDDEN: f64 = 4.0;
+/// A value is clear of zero if it is at least this many errors from it.
+pub(super) const CLEAR_OF_ZERO: f64 = 5.0;
 /// A witness that adds over this many times a measurement's own error contradicts it.
 const CONTRADICTED: f64 = 2.0;
 
@@ -146,10 +148,15 @@ impl Segment {
             0.0 => self.scale.times(unit).times(mean),
             _ => self.scale.times(offset + mean * unit),
         };
-        let value = match value.to_f64() {
+        let may_lack = scatter.error * unit + doubt.unseen + doubt.witnessed;
+        let (value, is_lost) = match value.to_f64() {
             // In a long list, such as of powers, outputs may fade to nothing. That spoils no other.
-            Err(Error::Underflow) if self.offsets.len() > 1 => 0.0,
-            value => value?,
+            Err(Error::Underflow) if self.offsets.len() > 1 => (0.0, false),
+            // A value that is this uncertain may be tiny only because the samples missed.
+            Err(Error::Underflow) if CLEAR_OF_ZERO * may_lack > (offset + mean * unit).abs() => {
+                (0.0, true)
+            }
+            value => (value?, false),
         };
 
         let root_mean_square = (mean * mean + moments.squares / count).sqrt();
@@ -206,7 +213,7 @@ impl Segment {
         let caveat = match dominance {
             _ if witnessed > CONTRADICTED * own_error => Some(Caveat::StagesDisagree),
             _ if !varies && mean == 0.0 && offset == 0.0 => Some(Caveat::OnlyZeros),
-            Dominance::None => remainder
+            Dominance::None if !is_lost => remainder
                 .and_then(|remainder| remainder.caveat)
                 .or(is_too_steep.then_some(Caveat::UnresolvedBound)),
             _ => Some(Caveat::FewSamplesDominate),

@@ -56,6 +56,12 @@ impl Frame {
         self.steps.iter().map(of_step).sum()
     }
 
+    /// The same for its unit ball.
+    pub(crate) fn ln_ball(&self) -> f64 {
+        let half = self.centre.len() as f64 / 2.0;
+        self.ln_volume() + half * libm::log(std::f64::consts::PI) - libm::lgamma(half + 1.0)
+    }
+
     /// Where one point in standard coordinates lies.
     pub(crate) fn point(&self, standard: &[f64]) -> Vec<f64> {
         self.placed(Cloud::of_points(standard.len(), &[standard])).point(0)

@@ -76,6 +76,38 @@ impl Axis {
     pub(crate) fn first_step(&self, y: f64) -> f64 {
         if self.kind == Kind::Line && y != 0.0 { y.abs() / 4.0 } else { 0.5 }
     }
+
+    /// The length in y of a point's own scale: the whole side for a typical point, and about as much
+    /// as lies beyond it for one that is far out.
+    #[inline]
+    pub(crate) fn extent(&self, y: f64) -> f64 {
+        match self.kind {
+            Kind::Finite { .. } | Kind::HalfLine { .. } => 4.0,
+            Kind::Line => (2.0 * y.abs()).max(f64::MIN_POSITIVE),
+            Kind::Normal => 2.5 / y.abs().max(1.0),
+        }
+    }
+
+    /// How far y is from a typical point, in factors of e, with a sign for the direction.
+    pub(crate) fn ln_distance(&self, y: f64) -> f64 {
+        if self.kind == Kind::Line { libm::log(y.abs().max(f64::MIN_POSITIVE)) } else { y }
+    }
+
+    /// The inverse of [`ln_distance`](Self::ln_distance), on the same side of zero as `like`.
+    pub(crate) fn at_ln_distance(&self, ln_distance: f64, like: f64) -> f64 {
+        if self.kind == Kind::Line { exp(ln_distance).copysign(like) } else { ln_distance }
+    }
+
+    /// The cube's coordinate of the plain points that lie at y, or as near as any do.
+    pub(crate) fn in_the_cube(&self, y: f64) -> f64 {
+        let s = match self.kind {
+            Kind::Finite { .. } => libm::tanh(y / 2.0),
+            Kind::HalfLine { reach, .. } => libm::tanh(y / 2.0) * reach.signum(),
+            Kind::Line => y / (0.5 + libm::hypot(0.5, y)),
+            Kind::Normal => libm::erf(y * std::f64::consts::FRAC_1_SQRT_2),
+        };
+        s.clamp(f64::EPSILON - 1.0, 1.0 - f64::EPSILON)
+    }
 }
 
 /// What carrying a cloud onto the domain gives for each point.
@@ -208,6 +240,7 @@ mod tests {
             for uniform in [0.001, 0.3, 0.5, 0.9] {
                 let mut cloud = Cloud::of_points(1, &[[2.0 * uniform - 1.0]]);
                 cloud.open(&[side]);
+                assert!((side.in_the_cube(cloud.at(0, 0)) - (2.0 * uniform - 1.0)).abs() < 1e-9);
                 let (closing, (x, weight)) = (cloud.close(&[side]), side.place(uniform));
                 let own = (closing.ln_jacobians[0] - closing.ln_plain[0]).exp();
                 assert!((cloud.at(0, 0) - x).abs() <= 1e-12 * x.abs(), "{side:?}");

@@ -21,6 +21,8 @@ const LONG_STRETCH: f64 = 1.5;
 const SLIVER: f64 = 13.8;
 /// A climb ends this near to a pole, relative to its place. A wider void is met farther off too.
 const AT_A_POLE: f64 = 1e-10;
+/// This near to a corner there are so few floats, 2²⁴ on an axis, that two coordinates may be equal.
+const COARSE: f64 = (1 << 24) as f64 * f64::EPSILON;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Peaks {
@@ -28,6 +30,8 @@ pub(crate) struct Peaks {
     /// The share of the points that should be plain.
     pub plain_share: f64,
     pub bulks: Vec<Bulk>,
+    /// For each axis or for none, the range outside which the integrand was seen to be negligible.
+    pub ranges: Vec<[f64; 2]>,
     /// Weights are given in units of 2^this, where they would otherwise leave the range of floats.
     pub exponent: i32,
 }
@@ -68,6 +72,7 @@ impl Peaks {
         // A formula that loses its digits near a bound has faint false peaks there.
         let heaviest = self.bulks.iter().map(|bulk| bulk.ln_mass).fold(f64::MIN, f64::max);
         self.bulks.iter().all(|bulk| bulk.ln_mass < heaviest - SLIVER || bulk.leaves_out(sides, y))
+            || self.ranges.iter().zip(y).any(|(&[low, high], y)| !(low..=high).contains(y))
             || self.is_on_a_pole(sides, y)
     }
 
@@ -85,7 +90,7 @@ impl Peaks {
             .map(|peak| &peak.frame)
             .chain(self.bulks.iter().map(|bulk| &bulk.frame));
         frames.any(|frame| sides.iter().zip(y).zip(&frame.centre).any(is_level))
-            || sides.iter().all(Axis::is_linear) && clamped_axes(sides, &closed, 0) > 1
+            || sides.iter().all(Axis::is_linear) && axes_at_a_bound(sides, &closed, 0, COARSE) > 1
     }
 
     /// The turns in which its parts get near enough to their shares.
@@ -99,10 +104,11 @@ impl Peaks {
     }
 }
 
-/// On how many axes a point of a closed cloud lies on the outermost float.
-fn clamped_axes(sides: &[Axis], closed: &Cloud, point: usize) -> usize {
+/// On how many axes a point of a closed cloud lies within a `share` of the outermost float.
+fn axes_at_a_bound(sides: &[Axis], closed: &Cloud, point: usize, share: f64) -> usize {
+    let is_near = |axis, limit: f64| (closed.at(point, axis) - limit).abs() <= share * limit.abs();
     let limits = sides.iter().map(Axis::open_limits).enumerate();
-    limits.filter(|&(axis, (low, high))| [low, high].contains(&closed.at(point, axis))).count()
+    limits.filter(|&(axis, (low, high))| is_near(axis, low) || is_near(axis, high)).count()
 }
 
 /// A mixture with whole numbers of turns. Part 2k + l is law l of peak k, and the last is plain.
@@ -247,7 +253,7 @@ impl Transform for Mixed {
             });
         }
         for place in batch.used.clone().filter(|_| was_clamped) {
-            if clamped_axes(&sampler.sides, &closed, place) > 0 {
+            if axes_at_a_bound(&sampler.sides, &closed, place, 0.0) > 0 {
                 batch.outermost.push(batch.start + place as u64);
             }
         }

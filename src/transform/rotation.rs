@@ -14,6 +14,13 @@ const WIDENING: f64 = 1.3;
 pub(crate) struct Rotation(pub Arc<Frame>);
 
 impl Rotation {
+    /// Where points of the cube land.
+    pub(crate) fn placed(frame: &Frame, sides: &[Axis], mut cloud: Cloud) -> Cloud {
+        cloud.open(sides);
+        (0..cloud.len).for_each(|at| *cloud.at_mut(at, 0) *= WIDENING);
+        frame.placed(cloud)
+    }
+
     /// The density of its points at a place in the cube, relative to plain ones.
     pub(crate) fn density_at(frame: &Frame, place: &[f64]) -> f64 {
         // Only the first axes of a place are remembered.

@@ -39,6 +39,8 @@ pub(super) struct Summit {
     pub is_walled: bool,
     /// Whether it lies beside a pole, where the mass is, and not on top of anything.
     pub is_pole: bool,
+    /// Whether its last climb ended for want of steps, and not of slope.
+    pub is_cut_short: bool,
     /// If it is the likeliest point of a rare event, the planes that meet there, whose normals are the
     /// frame's first axes. There are none where the boundary curves towards the origin.
     pub walls: Option<usize>,
@@ -128,7 +130,7 @@ impl Stencil {
 
 impl Summit {
     pub(super) fn new(frame: Frame, height: f64) -> Self {
-        Self { frame, height, is_walled: false, is_pole: false, walls: None }
+        Self { frame, height, is_walled: false, is_pole: false, is_cut_short: false, walls: None }
     }
 
     /// The logarithm of the integral of a normal peak with its height and widths.
@@ -151,12 +153,14 @@ impl Summit {
             Ok(stencil)
         };
         let mut stencil = measure(terrain, self, vec![(2.0 * CLIMBING.0).sqrt(); axes])?;
+        self.is_cut_short = true;
         let mut heaviest = (self.clone(), stencil.widths());
         for _ in 0..axes + MOST_STEPS {
             let (direction, before) = (stencil.direction(&memory), self.height);
             let moved = scaled(self.search_line(terrain, &direction)?, &direction);
             let has_stalled = self.height < before + LEAST_GAIN;
-            if !goes_on(self, terrain.left) || has_stalled && memory.is_empty() {
+            self.is_cut_short = !(has_stalled && memory.is_empty());
+            if !goes_on(self, terrain.left) || !self.is_cut_short {
                 break;
             }
             let next = measure(terrain, self, stencil.steps)?;
@@ -178,7 +182,7 @@ impl Summit {
             } else if ln_shrinkage > POLE.0 * axes as f64
                 && (POLE.1..ln_shrinkage - POLE.1).contains(&gain)
             {
-                *self = Self { is_pole: true, ..heaviest.0 };
+                *self = Self { is_pole: true, is_cut_short: false, ..heaviest.0 };
                 return Ok(heaviest.1);
             }
         }

@@ -1,18 +1,16 @@
 //! More peaks for what the fits leave out, such as the arms of a curved ridge: incremental mixture
 //! importance sampling (Raftery and Bao 2010).
 
-use std::sync::Arc;
-
+use super::audit::Audit;
 use super::climb::Summit;
+use super::discovery::Reached;
 use super::rounds::Round;
-use super::{Hunt, MOST_PEAKS, NEGLIGIBLE};
-use crate::adapt::terrain::{Halt, NOTHING, Sounded, Terrain};
+use super::{Hunt, MOST_PEAKS};
+use crate::adapt::terrain::{Halt, NOTHING, Terrain};
 use crate::math::linear::along;
 use crate::math::{exp, ln};
-use crate::transform::{Cloud, Frame, Peak, Sampler};
+use crate::transform::{Cloud, Frame, Peak, Peaks};
 
-/// A point is left out if its score would be this many times the mean.
-const OUTLIER: f64 = 16.0;
 /// Each peak needs this many samples of a round.
 const SAMPLES_FOR_A_PEAK: usize = 16;
 /// At a wall there is no curvature to go by. New peaks there copy a fit, once it is this good.
@@ -24,7 +22,11 @@ const DEEP: f64 = 5.0;
 const MUCH_MASS: f64 = 1e-3;
 /// Ridges are followed if the fitted points' scores have a relative variance above this.
 const MISFIT: f64 = 0.2;
-/// That takes up to one part in this many of what is left, and about the second number of
+/// Peaks that lie on no summit are the sign of one if they hold this share of the mass.
+const RIDGE: f64 = 0.25;
+/// It is open if most peaks, and more than this many, have not been followed.
+const FEW_PEAKS: usize = 4;
+/// Following takes up to one part in this many of what is left, and about the second number of
 /// evaluations times the square of the axes.
 const FOLLOWING_PARTS: u64 = 3;
 const FOLLOWING_COST: u64 = 40;
@@ -40,6 +42,7 @@ impl Hunt<'_, '_> {
     /// whether it added any.
     pub(super) fn cover(&mut self, round: &Round) -> Result<bool, Halt> {
         let (before, len) = (self.mixture.peaks.len(), round.sizes.len());
+
         if self.is_walled()
             && round.variance() > MOST_VARIANCE_AT_A_WALL
             && self.terrain.is_normal()
@@ -50,35 +53,59 @@ impl Hunt<'_, '_> {
         Ok(self.mixture.peaks.len() > before)
     }
 
+    /// Whether much of the mass lies along a ridge, which may go on where it was not followed.
+    pub(super) fn has_open_ridges(&self, round: &Round) -> bool {
+        let peaks = &self.mixture.peaks;
+        let on_flanks = self.flanks.iter().flat_map(|&index| peaks[index].shares).sum::<f64>();
+        let is_open = peaks.len() - self.followed > self.followed.max(FEW_PEAKS);
+        self.is_misfit(round) && on_flanks > RIDGE && is_open
+    }
+
+    fn is_misfit(&self, round: &Round) -> bool {
+        !self.is_walled() && round.misfit() > MISFIT
+    }
+
+    /// Looks inward from the deep points that the mixture does not explain, and from those that are
+    /// far larger than the integrand is where it has its mass. Heavy tails explain those at any depth.
+    pub(super) fn sound_layers(&mut self, round: &Round) -> Result<(), Halt> {
+        self.audit(round).sound_layers(self.terrain)?;
+        let outputs = round.ln_masses.iter().zip(&round.plain_variances);
+        let typical = Vec::from_iter(outputs.map(|(mass, variance)| mass + ln(1.0 + variance)));
+        let plain = Peaks { plain_share: 1.0, ..Peaks::default() };
+        Audit::new(self.terrain.sides, &plain, &typical, self.horizon).sound_layers(self.terrain)
+    }
+
+    fn audit<'r>(&self, round: &'r Round) -> Audit<'r> {
+        Audit::new(self.terrain.sides, &self.mixture, &round.ln_masses, self.horizon)
+    }
+
     fn is_walled(&self) -> bool {
         self.summits.iter().all(|summit| summit.is_walled)
     }
 
     fn cover_all(&mut self, round: &Round) -> Result<(), Halt> {
-        // Deep in a pole at the origin, a point is high and stands for nothing.
-        let sides = self.terrain.sides;
-        self.evidence.retain(|(point, height)| {
-            let steps = sides.iter().zip(point).map(|(side, &y)| side.first_step(y));
-            height + point.len() as f64 * ln(4.0 * steps.fold(0.0, f64::max))
-                > round.ln_mass - NEGLIGIBLE
-        });
-        self.evidence.extend(round.outliers(OUTLIER));
         let (mut open, mut allowance) =
-            (self.evidence.clone(), self.terrain.left / FOLLOWING_PARTS);
+            (self.terrain.visits.clone(), self.terrain.left / FOLLOWING_PARTS);
         while self.mixture.peaks.len() < MOST_PEAKS.min(round.sizes.len() / SAMPLES_FOR_A_PEAK) {
-            let is_misfit = !self.is_walled() && round.misfit() > MISFIT;
-            if let Some((point, height)) = self.worst(&mut open, round.ln_mass) {
-                self.cover_point(&point, height, round.ln_mass)?;
+            if let Some(point) = self.audit(round).worst(&mut open) {
+                self.cover_point(&point, round.ln_mass)?;
             } else if let Some(peak) = self.mixture.peaks.get(self.followed)
-                && is_misfit
+                && self.is_misfit(round)
                 && allowance > FOLLOWING_COST * (self.terrain.axes() as u64).pow(2)
             {
                 let (left, least) = (
                     self.terrain.left,
                     self.summits.iter().map(|own| own.height).fold(f64::MIN, f64::max) - DEEPEST,
                 );
-                open = ridges(self.terrain, &peak.frame, least)?;
-                self.evidence.extend(open.iter().cloned());
+                for frame in ridges(self.terrain, &peak.frame, least)? {
+                    self.terrain.visit(&frame)?;
+                    self.terrain
+                        .visits
+                        .iter()
+                        .next_back()
+                        .into_iter()
+                        .for_each(|own| open.push(own));
+                }
                 (self.followed, allowance) =
                     (self.followed + 1, allowance.saturating_sub(left - self.terrain.left));
             } else {
@@ -88,28 +115,20 @@ impl Hunt<'_, '_> {
         Ok(())
     }
 
-    /// Drops the points that the mixture explains, and takes out the one that it explains worst.
-    fn worst(&self, open: &mut Vec<Sounded>, ln_mass: f64) -> Option<Sounded> {
-        let (sides, turns) = (self.terrain.sides, self.mixture.turns());
-        let cloud =
-            Cloud::of_points(sides.len(), &Vec::from_iter(open.iter().map(|(point, _)| point)));
-        let sampler = Sampler::new(sides, Arc::new(self.mixture.clone()), turns);
-        let ln_densities = sampler.ln_densities(&cloud, cloud.clone().close(sides).ln_plain);
-        let sized =
-            open.drain(..).zip(ln_densities).map(|(own, density)| (own.1 - density - ln_mass, own));
-        let mut sized = Vec::from_iter(sized.filter(|(ln_size, _)| *ln_size > ln(OUTLIER)));
-        sized.sort_by(|a, b| a.0.total_cmp(&b.0));
-        open.extend(sized.into_iter().map(|(_, own)| own));
-        open.pop()
-    }
-
     /// Adds a new summit's peak if the point is on one, and else a peak at the point.
-    fn cover_point(&mut self, point: &[f64], height: f64, ln_mass: f64) -> Result<(), Halt> {
+    fn cover_point(&mut self, point: &[f64], ln_mass: f64) -> Result<(), Halt> {
         let (axes, share) =
             (point.len(), |summit: &Summit| exp(summit.ln_mass() - ln_mass).min(0.5));
-        if !self.is_on_a_summit(point, height)?
-            && self.add_summit(point.to_vec(), height, u64::MAX)?
-        {
+        let (height, count) = (self.terrain.height(point)?, self.summits.len());
+        if height == NOTHING {
+            return Ok(());
+        }
+        let reached = match self.is_on_a_major_summit(point, height)? {
+            None => self.add_summit(point.to_vec(), height, u64::MAX),
+            Some(_) => Ok(Reached::Known),
+        };
+        self.summits.truncate(count + usize::from(matches!(reached, Ok(Reached::New))));
+        if reached? == Reached::New {
             self.scan()?;
             let share = share(&self.summits[self.summits.len() - 1]);
             self.mixture
@@ -127,11 +146,12 @@ impl Hunt<'_, '_> {
         let frame = Frame { centre: point.to_vec(), steps: steps.unwrap_or_default() };
         let mut summit = Summit::new(frame, height);
         if !self.is_walled() {
-            match summit.clone().fitted(self.terrain, |_, _| Ok(Some(vec![1.0; axes])))? {
-                Some(fitted) if !fitted.is_walled => summit = fitted,
-                Some(_) => {}
-                None => return Ok(()),
+            let mut fitted = summit.clone();
+            if !fitted.fit(self.terrain, |_, _| Ok(Some(vec![1.0; axes])))? {
+                self.terrain.visits.retain(|_, visit| visit.point != point);
+                return Ok(());
             }
+            summit = if fitted.is_walled { summit } else { fitted };
         }
         let is_deep =
             |own: &Summit| summit.frame.ln_volume() < own.frame.ln_volume() - DEEP * axes as f64;
@@ -140,6 +160,7 @@ impl Hunt<'_, '_> {
         }
         let mut peak = Peak { shares: [0.0, share(&summit)], ..Peak::normal(summit.frame.clone()) };
         peak.frame.scale(vec![1.0 + (WIDENING - 1.0) * (2.0 / axes as f64).sqrt(); axes]);
+        self.flanks.push(self.mixture.peaks.len());
         self.mixture.peaks.push(peak);
         Ok(())
     }
@@ -147,7 +168,7 @@ impl Hunt<'_, '_> {
 
 /// The highest points at ever greater distances along each axis of a frame, as in a profile
 /// likelihood, down to the `least` height.
-fn ridges(terrain: &mut Terrain, frame: &Frame, least: f64) -> Result<Vec<Sounded>, Halt> {
+fn ridges(terrain: &mut Terrain, frame: &Frame, least: f64) -> Result<Vec<Frame>, Halt> {
     let (axes, mut found) = (terrain.axes(), Vec::new());
     for (axis, sign) in (0..axes).flat_map(|axis| [(axis, -1.0), (axis, 1.0)]) {
         let (mut last, mut step) = (frame.centre.clone(), vec![0.0; axes]);
@@ -161,8 +182,8 @@ fn ridges(terrain: &mut Terrain, frame: &Frame, least: f64) -> Result<Vec<Sounde
             let mut summit = Summit::new(Frame { centre: next, ..frame.clone() }, height);
             let mut steps = 1..CORRECTIONS;
             summit.climb(terrain, Some(axis), |_, _| steps.next().is_some())?;
-            let centre = summit.frame.centre;
-            found.push((centre.clone(), summit.height));
+            let centre = summit.frame.centre.clone();
+            found.push(summit.frame);
             if summit.height < least {
                 break;
             }

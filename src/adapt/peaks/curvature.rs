@@ -29,15 +29,15 @@ const MOST_STRETCH: f64 = 100.0;
 
 impl Summit {
     /// Finds a frame in which the peak is round, after each climb that `climb` makes. That gives a
-    /// guess at the widths, or none to give up, which this then does too.
-    pub(super) fn fitted(
-        mut self,
+    /// guess at the widths, or none to give up. It returns whether there is a peak.
+    pub(super) fn fit(
+        &mut self,
         terrain: &mut Terrain,
         mut climb: impl FnMut(&mut Self, &mut Terrain) -> Result<Option<Vec<f64>>, Halt>,
-    ) -> Result<Option<Self>, Halt> {
+    ) -> Result<bool, Halt> {
         let reserve = scan::reserve(terrain);
         for pass in 0..=MOST_PASSES {
-            let Some(widths) = climb(&mut self, terrain)? else { return Ok(None) };
+            let Some(widths) = climb(self, terrain)? else { return Ok(false) };
             self.measure(terrain, widths)?;
             if pass == MOST_PASSES || self.is_pole || !self.decorrelate(terrain, reserve)? {
                 break;
@@ -46,7 +46,7 @@ impl Summit {
         // A spike on a few floats has no width to sample.
         let ln_spacings =
             self.frame.centre.iter().map(|y| ln(FEWEST_FLOATS * f64::EPSILON * y.abs()));
-        Ok((self.frame.ln_volume() > ln_spacings.sum::<f64>()).then_some(self))
+        Ok(self.frame.ln_volume() > ln_spacings.sum::<f64>())
     }
 
     /// Stretches the frame until the peak is round in it. It returns whether that changed anything.

@@ -1,19 +1,30 @@
 //! Finding the summits: which seeds to climb from, and when to stop.
+//!
+//! It is a multistart search. A seed that a climb or the hill–valley test assigns to a summit is one
+//! trial, and the search ends by the Bayesian rule of Boender and Rinnooy Kan (1987).
 
 use super::climb::Summit;
-use super::seeds::{Searched, Seeds};
-use super::{Hunt, MOST_PEAKS, NEGLIGIBLE, scan, wall};
-use crate::adapt::terrain::{Halt, NOTHING, Terrain};
-use crate::transform::{Axis, Frame};
+use super::seeds::{Searched, Seeds, Start, WIDENING, WIDENING_IF_LOST};
+use super::{Hunt, MOST_PEAKS, NEGLIGIBLE, wall};
+use crate::adapt::terrain::{Halt, Terrain};
+use crate::math::linear::dot;
+use crate::transform::Frame;
 
 /// A search takes one part in this many of the budget at a time, and up to this many points.
 const SEARCH: (u64, u64) = (24, 4_096);
 /// A glance looks at up to this many points of each search.
-const GLANCE: usize = 1_024;
-/// A second look for summits takes this many times fewer. With more than a few so far, a hunt that
-/// cannot afford one is unfinished.
-const SECOND_LOOK: u64 = 4;
-const FEW_SUMMITS: usize = 3;
+pub(super) const GLANCE: usize = 1_024;
+/// Each later draw of seeds takes this many times fewer.
+const LATER_DRAW: u64 = 4;
+/// The search may end once this share of the seeds is expected to lead to summits that it lacks.
+const UNCOVERED: f64 = 0.01;
+/// Where nearly every point gives zero, trials are too few for that. So many more draws must then
+/// lead to nothing new.
+const MOST_VAIN_DRAWS: usize = 3;
+/// Summits that are of no account are remembered too, up to this many in all.
+const MOST_SUMMITS: usize = 3 * MOST_PEAKS;
+/// A climb leaves this many evaluations for each axis, to measure its widths with.
+const LEFT_FOR_WIDTHS: u64 = 32;
 /// A boundary that curves towards the origin has a likeliest point in every direction. Once this many
 /// are known, the rest are left to the rounds.
 const MOST_CURVED: usize = 2;
@@ -22,9 +33,7 @@ const LEFT_FOR_FITS: u64 = 6;
 /// With fewer seeds than this, a search is repeated a few times, since a second peak may have none.
 const ENOUGH_SEEDS: usize = 64;
 const MOST_REPEATS: usize = 3;
-/// The mixture is held against this many of the highest seeds.
-const MOST_EVIDENCE: usize = 512;
-/// The hunt ends after one seed in a row for each so many evaluations has led to no new peak,
+/// Seeds are taken by their promise until one in a row for each so many evaluations has led to no new peak,
 /// within these bounds. A climb that leads to none counts as this many seeds.
 const PATIENCE: (u64, u64, u64) = (1_024, 16, 96);
 const FAILED_CLIMB: u64 = 8;
@@ -34,100 +43,162 @@ const PROMISING: f64 = 0.5;
 const LONGEST_BLIND: u64 = 3;
 /// A climb that comes within this many widths of a summit, squared, and no higher, is on it.
 const SAME_SUMMIT: f64 = 2.0;
+/// A seed is on a summit if a normal peak predicts its drop to within this share.
+const AS_FITTED: f64 = 0.01;
 /// A glance at one summit has patience for one climb and a few valleys.
 const PATIENCE_OF_A_GLANCE: u64 = FAILED_CLIMB + 1;
 
+/// Where a climb has led.
+#[derive(Debug, PartialEq)]
+pub(super) enum Reached {
+    New,
+    Known,
+    /// A summit of no account, or none.
+    Nothing,
+}
+
+/// Whether so many trials, which led to so many summits, leave few seeds for any other.
+fn covers(trials: u64, summits: usize) -> bool {
+    let (trials, summits) = (trials as f64, summits as f64);
+    summits * (summits + 1.0) < UNCOVERED * trials * (trials - 1.0)
+}
+
 impl Hunt<'_, '_> {
-    pub(super) fn discover(&mut self, searched: Option<Searched>) -> Result<(), Halt> {
-        let mut seeds = self.seeds(searched)?;
-        self.evidence = seeds.highest(MOST_EVIDENCE);
+    /// Climbs from these seeds, and then from new ones until they lead to nothing: the more summits,
+    /// the more often in a row.
+    pub(super) fn discover(&mut self, mut seeds: Seeds) -> Result<(), Halt> {
         self.climb_from(&mut seeds)?;
-        // New seeds are drawn until they lead to nothing: the more summits, the more often in a row.
-        let mut in_vain = 0;
-        let has_no_scale = self.terrain.sides.iter().any(Axis::is_infinite);
-        while in_vain
-            < (self.summits.len() / 2).max(usize::from(has_no_scale)).min(self.summits.len())
-            && !self.is_unfinished
-        {
-            let known = self.summits.len();
-            self.is_unfinished = known > FEW_SUMMITS;
-            let len = self.terrain.held((self.horizon / SEARCH.0).min(SEARCH.1) / SECOND_LOOK);
-            let mut seeds = Seeds::default();
-            if self.summits[0].walls.is_some() {
-                seeds.search(self.terrain, 2 * len, false)?;
-            } else {
-                seeds.cross(self.terrain, &self.summits, len)?;
+        // A lone summit has had its first draw, among these seeds.
+        let mut in_vain = usize::from(self.major().count() == 1);
+        loop {
+            let known = self.major().count();
+            if known == 0 || self.is_full() {
+                return Ok(());
             }
-            (1..=known).for_each(|count| seeds.rank(self.terrain.sides, &self.summits[..count]));
+            let has_evidence = self.is_ordinary() || covers(self.trials, known);
+            self.is_unfinished = in_vain <= if has_evidence { 0 } else { MOST_VAIN_DRAWS };
+            if in_vain >= known / 2 && !self.is_unfinished {
+                return Ok(());
+            }
+            let (mut seeds, count) = (self.more_seeds(has_evidence)?, self.summits.len());
+            (1..=count).for_each(|count| seeds.rank(self.terrain.sides, &self.summits[..count]));
             self.climb_from(&mut seeds)?;
-            in_vain = if self.summits.len() > known { 0 } else { in_vain + 1 };
+            let has_grown = self.summits[count..].iter().any(|own| self.is_major(own));
+            in_vain = if has_grown { 0 } else { in_vain + 1 };
         }
-        Ok(())
+    }
+
+    fn more_seeds(&mut self, has_evidence: bool) -> Result<Seeds, Halt> {
+        let len = self.draw_len();
+        let (mut seeds, major) = (Seeds::default(), Vec::from_iter(self.major().cloned()));
+        seeds.cross(self.terrain, &major, len)?;
+        let Summit { frame: Frame { centre, .. }, walls, .. } = &major[0];
+        if walls.is_some() {
+            // Points that are spread as far as an event lies often meet it, and any that is as likely.
+            seeds.search(self.terrain, 2 * len, dot(centre, centre).sqrt().max(WIDENING), false)?;
+        } else if !has_evidence {
+            seeds.search(self.terrain, len, WIDENING, false)?;
+        }
+        Ok(seeds)
     }
 
     fn climb_from(&mut self, seeds: &mut Seeds) -> Result<(), Halt> {
         let patience = (self.horizon / PATIENCE.0).clamp(PATIENCE.1, PATIENCE.2);
         let mut failures = 0;
-        while failures < if self.is_ordinary() { PATIENCE_OF_A_GLANCE } else { patience }
-            && let Some(((point, height), promise)) = seeds.pop()
-        {
-            // If the budget ends while seeds still lead to new summits, there may be more.
-            self.is_unfinished = self.summits.len() > FEW_SUMMITS;
+        loop {
+            let is_ordinary = self.is_ordinary();
+            let is_patient = failures < if is_ordinary { PATIENCE_OF_A_GLANCE } else { patience };
+            let known = self.major().count();
+            // Past that, the highest seeds serve as trials, for as long as they lead to summits that count.
+            let wants_trials = !is_ordinary && known > 0 && !covers(self.trials, known);
+            let goes_on = is_patient || wants_trials && failures < 2 * patience;
+            let Some(Start { point, height, promise, is_trial }) =
+                goes_on.then(|| seeds.pop(is_patient)).flatten()
+            else {
+                return Ok(());
+            };
             let (left, cost) = (self.terrain.left, self.climb_cost);
             // From far away, the path to one peak may rise all the way past another.
-            let is_blind = promise > PROMISING && cost < self.blind_allowance.min(left / 4);
-            if !is_blind && self.is_on_a_summit(&point, height)? {
-                failures += 1;
+            let is_blind =
+                is_patient && promise > PROMISING && cost < self.blind_allowance.min(left / 4);
+            let mut is_major =
+                if is_blind { None } else { self.is_on_a_major_summit(&point, height)? };
+            if is_major.is_none() && self.curved_walls() >= MOST_CURVED {
+                wall::enter(self.terrain, &point)?;
+                is_major = Some(true);
+            }
+            if let Some(is_major) = is_major {
+                self.trials += u64::from(is_major && is_trial);
+                failures += u64::from(is_patient || !is_major);
                 continue;
             }
-            if self.curved_walls() >= MOST_CURVED {
-                self.evidence.push(wall::entry(self.terrain, &point)?);
-                failures += 1;
-                continue;
-            }
+            // If the budget ends here, it leaves a seed that belongs to no summit.
+            let was_unfinished = self.is_unfinished;
             self.is_unfinished |= !is_blind;
-            if self.summits.len() == MOST_PEAKS {
+            if self.is_full() {
                 return Ok(());
             }
-            let is_new = self.add_summit(
-                point,
-                height,
-                if is_blind { LONGEST_BLIND * cost } else { u64::MAX },
-            )?;
+            let (count, most) =
+                (self.summits.len(), if is_blind { LONGEST_BLIND * cost } else { u64::MAX });
+            let reached = self.add_summit(point, height, most)?;
             let spent = left - self.terrain.left;
-            self.is_unfinished = self.summits.len() > FEW_SUMMITS;
-            if is_new {
+            self.is_unfinished = was_unfinished || reached == Reached::New;
+            self.trials += u64::from(is_trial && reached != Reached::Nothing);
+            if count == 0
+                && reached == Reached::New
+                && !(self.is_ordinary() && self.terrain.is_finite_box())
+            {
+                let len = self.draw_len();
+                seeds.cross(self.terrain, &self.summits, len)?;
+            }
+            if self.summits.len() > count {
                 seeds.rank(self.terrain.sides, &self.summits);
-                let is_event = self.summits.last().is_some_and(|summit| summit.walls.is_some());
+            }
+            if reached == Reached::New {
+                let is_event = self.summits[count].walls.is_some();
                 (failures, self.climb_cost) = (0, if is_event { cost } else { spent });
             } else {
                 failures += FAILED_CLIMB;
                 self.blind_allowance -= if is_blind { spent.min(self.blind_allowance) } else { 0 };
             }
-            if !self.is_ordinary() {
-                self.scan()?;
-            }
         }
-        self.is_unfinished = false;
-        Ok(())
+    }
+
+    pub(super) fn is_major(&self, summit: &Summit) -> bool {
+        // Another output may have all of its mass there.
+        summit.ln_mass() > self.ln_heaviest - NEGLIGIBLE || self.terrain.constants.len() > 1
+    }
+
+    /// The summits that are of some account.
+    pub(super) fn major(&self) -> impl Iterator<Item = &Summit> {
+        self.summits.iter().filter(|summit| self.is_major(summit))
+    }
+
+    fn is_full(&self) -> bool {
+        self.major().count() >= MOST_PEAKS || self.summits.len() >= MOST_SUMMITS
+    }
+
+    fn draw_len(&self) -> usize {
+        self.terrain.held(self.search_len() as u64 / LATER_DRAW)
+    }
+
+    pub(super) fn search_len(&self) -> usize {
+        self.terrain.held((self.horizon / SEARCH.0).min(SEARCH.1))
     }
 
     pub(super) fn curved_walls(&self) -> usize {
         self.summits.iter().filter(|summit| summit.walls == Some(0)).count()
     }
 
-    fn seeds(&mut self, searched: Option<Searched>) -> Result<Seeds, Halt> {
-        let (terrain, mut seeds) = (&mut *self.terrain, Seeds::default());
+    pub(super) fn seeds(&mut self, searched: Option<Searched>) -> Result<Seeds, Halt> {
+        let (len, terrain, mut seeds) = (self.search_len(), &mut *self.terrain, Seeds::default());
         let most = if self.is_glance { GLANCE } else { usize::MAX };
         searched.into_iter().for_each(|searched| seeds.add_searched(terrain, searched, most));
-        let (len, least_left) = (
-            terrain.held((self.horizon / SEARCH.0).min(SEARCH.1)),
-            (terrain.left / 3).max(self.horizon / LEFT_FOR_FITS),
-        );
+        let least_left = (terrain.left / 3).max(self.horizon / LEFT_FOR_FITS);
         // Plain points have searched a finite box as well as any can, unless they found nothing.
         let is_searched = searched.is_some() && terrain.is_finite_box();
         if !is_searched {
-            seeds.search(terrain, len.min(most), false)?;
+            seeds.search(terrain, len.min(most), WIDENING, false)?;
         }
         for repeats in 0.. {
             let is_lost = seeds.len() == 0;
@@ -141,12 +212,22 @@ impl Hunt<'_, '_> {
             if is_enough || terrain.left < least_left {
                 break;
             }
-            seeds.search(terrain, len, is_lost)?;
+            seeds.search(
+                terrain,
+                len,
+                if is_lost { WIDENING_IF_LOST } else { WIDENING },
+                is_lost,
+            )?;
         }
         Ok(seeds)
     }
 
-    pub(super) fn is_on_a_summit(&mut self, point: &[f64], height: f64) -> Result<bool, Halt> {
+    /// Gives none if the point is on no summit at all.
+    pub(super) fn is_on_a_major_summit(
+        &mut self,
+        point: &[f64],
+        height: f64,
+    ) -> Result<Option<bool>, Halt> {
         let mut nearest =
             Vec::from_iter(self.summits.iter().map(|own| (own.square_to(point), own)));
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
@@ -155,46 +236,49 @@ impl Hunt<'_, '_> {
             // A ripple on a peak's own bulk is sampled with it.
             let is_ripple =
                 !summit.is_walled && square < 2.0 * axes && height < summit.height - square / 4.0;
-            if is_ripple || summit.is_above(self.terrain, point, height)? {
-                return Ok(true);
+            let is_as_fitted = (2.0 * (summit.height - height) / square - 1.0).abs() < AS_FITTED;
+            if is_ripple || is_as_fitted || summit.is_above(self.terrain, point, height)? {
+                return Ok(Some(self.is_major(summit)));
             }
         }
-        Ok(false)
+        Ok(None)
     }
 
-    /// Climbs from a point, and returns whether that led to a new summit.
-    /// It gives up rather than spend more than the `most` evaluations.
+    /// Climbs from a point. It gives up rather than spend more than the `most` evaluations.
     pub(super) fn add_summit(
         &mut self,
         point: Vec<f64>,
         height: f64,
         most: u64,
-    ) -> Result<bool, Halt> {
+    ) -> Result<Reached, Halt> {
         // A value that does not come again is noise, and has no peak.
         if self.terrain.height(&point)? < height - 1.0 && self.terrain.constants.len() == 1 {
-            return Ok(false);
+            return Ok(Reached::Nothing);
         }
-        let (terrain, summits, evidence) = (&mut *self.terrain, &self.summits, &mut self.evidence);
+        let (terrain, summits, mut known) = (&mut *self.terrain, &self.summits, None);
         let mut is_known = |new: &Summit| {
-            evidence.push((new.frame.centre.clone(), new.height));
-            let is_on = |old: &Summit| old.square_to(&new.frame.centre) < SAME_SUMMIT;
-            summits.iter().any(|old| new.height < old.height + 1.0 && is_on(old))
+            known = summits.iter().find(|old| {
+                new.height < old.height + 1.0 && old.square_to(&new.frame.centre) < SAME_SUMMIT
+            });
+            known.is_some()
         };
-        let summit = match if terrain.is_normal() {
-            wall::likeliest(terrain, &point, summits)?
-        } else {
-            None
-        } {
+        let event =
+            if terrain.is_normal() { wall::likeliest(terrain, &point, summits)? } else { None };
+        let summit = match event {
             Some(summit) => Some(summit).filter(|summit| !is_known(summit)),
             None => climbed(terrain, point, height, most, is_known)?,
         };
-        let heaviest = summits.iter().map(Summit::ln_mass).fold(NOTHING, f64::max);
-        // Another output may have all of its mass there.
-        let has_mass =
-            |new: &Summit| new.ln_mass() > heaviest - NEGLIGIBLE || terrain.constants.len() > 1;
-        let Some(summit) = summit.filter(has_mass) else { return Ok(false) };
+        let Some(summit) = summit else {
+            let is_major = known.is_some_and(|summit| self.is_major(summit));
+            return Ok(if is_major { Reached::Known } else { Reached::Nothing });
+        };
+        self.ln_heaviest = self.ln_heaviest.max(summit.ln_mass());
+        let (is_major, frame) = (self.is_major(&summit), summit.frame.clone());
+        // However low it has stopped, the climb may have been on its way to the highest summit.
+        self.has_cut_a_climb |= summit.is_cut_short;
         self.summits.push(summit);
-        Ok(true)
+        self.keeping(0, |hunt| hunt.terrain.visit(&frame).map(drop))?;
+        Ok(if is_major { Reached::New } else { Reached::Nothing })
     }
 }
 
@@ -208,15 +292,30 @@ fn climbed(
     mut is_known: impl FnMut(&Summit) -> bool,
 ) -> Result<Option<Summit>, Halt> {
     let steps = terrain.sides.iter().zip(&point).map(|(side, &y)| side.first_step(y)).collect();
-    let (mut summit, reserve) = (Summit::new(Frame::at(point), height), scan::reserve(terrain));
+    let reserve = (LEFT_FOR_WIDTHS * point.len() as u64).min(terrain.left / 4);
+    let mut summit = Summit::new(Frame::at(point), height);
     summit.frame.scale(steps);
     let least_left = terrain.left.saturating_sub(most);
-    summit.fitted(terrain, |summit, terrain| {
+    let has_peak = summit.fit(terrain, |summit, terrain| {
         let mut is_new = true;
         let widths = summit.climb(terrain, None, |summit, left| {
             is_new = !is_known(summit) && left >= least_left;
             is_new && left >= reserve
         })?;
         Ok((is_new && !(summit.is_pole && is_known(summit))).then_some(widths))
-    })
+    });
+    match has_peak {
+        // The rounds may yet make something of the place that it has come to.
+        Err(Halt::Spent) if most == u64::MAX => Ok(Some(Summit { is_cut_short: true, ..summit })),
+        has_peak => Ok(has_peak?.then_some(summit)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_summit_calls_for_about_ten_more_trials() {
+        let least = |summits| (2..).find(|&trials| super::covers(trials, summits)).unwrap();
+        assert_eq!([1, 2, 6].map(least), [15, 26, 66]);
+    }
 }

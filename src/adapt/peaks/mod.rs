@@ -3,6 +3,7 @@
 //! It climbs from the best point of a search, and fits the summit. A point that a valley parts from
 //! every summit so far starts another climb. Rounds of sampling then correct the fits.
 
+mod audit;
 mod climb;
 mod cover;
 mod curvature;
@@ -13,6 +14,10 @@ mod rounds;
 mod scan;
 mod seeds;
 mod tables;
+mod tails;
+#[cfg(test)]
+mod tests;
+mod voids;
 mod wall;
 
 use std::f64::consts::LN_2;
@@ -21,9 +26,12 @@ use std::sync::Arc;
 pub(crate) use findings::Findings;
 pub(crate) use seeds::Searched;
 
+use self::audit::Audit;
 use self::climb::Summit;
+use self::discovery::GLANCE;
 use self::rounds::Round;
-use super::terrain::{Halt, NOTHING, Sounded, Terrain};
+use super::terrain::{Halt, NOTHING, Terrain};
+
 use crate::math::exp;
 use crate::transform::{Axis, Cloud, Frame, Peak, Peaks};
 
@@ -60,58 +68,103 @@ struct Hunt<'t, 'a> {
     /// The budget for which it is sized.
     horizon: u64,
     is_glance: bool,
-    summits: Vec<Summit>,
     mixture: Peaks,
-    /// The highest seeds and the steps of each climb, which the mixture must come to explain.
-    evidence: Vec<Sounded>,
+    summits: Vec<Summit>,
+    /// The logarithm of the mass of the heaviest of them.
+    ln_heaviest: f64,
+    /// The peaks that lie on no summit.
+    flanks: Vec<usize>,
     /// How many of the peaks have had their ridges followed.
     followed: usize,
     /// What the last new summit took to reach, unless it was an event's, and what climbs that pass no
     /// valley may yet waste.
     climb_cost: u64,
     blind_allowance: u64,
+    /// The seeds that were drawn at random and have led to a summit of some account.
+    trials: u64,
+    /// Whether the search for summits has yet to show that it has them all.
     is_unfinished: bool,
+    has_cut_a_climb: bool,
 }
 
-/// Hunts as suits a run of `horizon` evaluations. It gives none if it finds nothing to fit, or if
-/// it `is_glance` and finds only what plain points would.
+/// What a hunt is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aim {
+    Peaks,
+    /// Only those that plain points would not resolve.
+    Glance,
+    /// Only a rare event of normal variables, beyond the background that plain points have shown.
+    Tails,
+}
+
+/// Hunts as suits a run of `horizon` evaluations. It gives none if it finds nothing of its `aim`.
+/// The `hints` are more seeds, in open coordinates.
 pub(crate) fn hunt(
     terrain: &mut Terrain,
     horizon: u64,
     searched: Option<Searched>,
-    is_glance: bool,
+    hints: &[Vec<f64>],
+    aim: Aim,
 ) -> Result<Option<Findings>, Halt> {
-    let (summits, mixture, evidence) = Default::default();
     let mut hunt = Hunt {
         terrain,
         horizon,
-        is_glance,
-        summits,
-        mixture,
-        evidence,
+        is_glance: aim == Aim::Glance,
+        mixture: Peaks::default(),
+        summits: Vec::new(),
+        ln_heaviest: NOTHING,
+        flanks: Vec::new(),
         followed: 0,
         climb_cost: u64::MAX,
         blind_allowance: (horizon / BLIND.0).max(BLIND.1),
-        is_unfinished: false,
+        trials: 0,
+        is_unfinished: true,
+        has_cut_a_climb: false,
     };
-    let reserve = (2 * hunt.round_len() as u64).min(hunt.terrain.left / 4);
-    hunt.keeping(reserve, |hunt| hunt.discover(searched))?;
-    if hunt.summits.is_empty() || hunt.is_ordinary() {
-        return Ok(None);
-    }
-    hunt.keeping(reserve, |hunt| {
-        hunt.scan()?;
-        let concentric = hunt.summits[0].concentric(hunt.terrain)?;
-        hunt.summits.extend(concentric);
-        hunt.scan()
-    })?;
-    if hunt.curved_walls() > 0 {
-        hunt.keeping(reserve, Hunt::surround)?;
-    }
-    hunt.refine()
+    let findings = hunt.run(searched, hints, aim);
+    hunt.summits.iter().for_each(|summit| hunt.terrain.visits.confine(&summit.frame));
+    findings
 }
 
 impl Hunt<'_, '_> {
+    fn run(
+        &mut self,
+        searched: Option<Searched>,
+        hints: &[Vec<f64>],
+        aim: Aim,
+    ) -> Result<Option<Findings>, Halt> {
+        let reserve = (2 * self.round_len() as u64).min(self.terrain.left / 4);
+        self.keeping(reserve, |hunt| {
+            let seeds = match searched.filter(|_| aim == Aim::Tails) {
+                Some(searched) => {
+                    let len = hunt.terrain.held((hunt.search_len() / 2).min(GLANCE) as u64);
+                    tails::rare_event(hunt.terrain, searched, len)?
+                }
+                None => Some(hunt.seeds(searched)?),
+            };
+            let Some(mut seeds) = seeds else { return Ok(()) };
+            seeds.add_hints(hunt.terrain, hints)?;
+            hunt.discover(seeds)
+        })?;
+
+        self.summits = self.major().cloned().collect();
+        self.summits.sort_by(|a, b| b.ln_mass().total_cmp(&a.ln_mass()));
+        if self.summits.is_empty() || self.is_ordinary() && !self.has_strays()? {
+            return Ok(None);
+        }
+        self.keeping(reserve, |hunt| {
+            hunt.scan()?;
+            let concentric = hunt.summits[0].concentric(hunt.terrain)?;
+            hunt.summits.extend(concentric);
+            hunt.scan()
+        })?;
+        if self.curved_walls() > 0 {
+            self.keeping(reserve, Self::surround)?;
+        }
+        self.terrain.ln_floors.clear();
+        self.refine()
+    }
+
     /// Does as much of some work as leaves a `reserve` of evaluations.
     fn keeping(
         &mut self,
@@ -127,7 +180,10 @@ impl Hunt<'_, '_> {
 
     /// Whether it is a glance that has seen just one summit, which plain points resolve.
     fn is_ordinary(&self) -> bool {
-        let [summit] = &self.summits[..] else { return false };
+        let mut major = self.major();
+        let (true, Some(summit), None) = (self.is_glance, major.next(), major.next()) else {
+            return false;
+        };
         let mut centre = Cloud::of_points(self.terrain.axes(), &[&summit.frame.centre]);
         // The share of plain points that a normal peak of its widths is worth.
         let ln_share = summit.ln_mass() - summit.height
@@ -135,7 +191,25 @@ impl Hunt<'_, '_> {
             + centre.axes as f64 * LN_2 / 2.0;
         let is_resolved = !self.terrain.sides.iter().any(Axis::is_infinite)
             || exp(ln_share) * self.horizon as f64 > FEWEST_PLAIN;
-        self.is_glance && is_resolved && !self.terrain.has_voids
+        is_resolved && !self.terrain.has_voids
+    }
+
+    /// Whether a glance has met, far beyond plain points, something that a valley parts from its summit.
+    fn has_strays(&mut self) -> Result<bool, Halt> {
+        if self.terrain.is_finite_box() {
+            return Ok(false);
+        }
+        let summit = &self.summits[0];
+        let heights = self.terrain.visit(&summit.frame)?;
+        let ln_masses =
+            Vec::from_iter(heights.iter().map(|own| own + summit.ln_mass() - summit.height));
+        let peaks = vec![Peak::normal(summit.frame.clone())];
+        let mixture = Peaks { peaks, plain_share: 1.0, ..Peaks::default() };
+        let audit = Audit::new(self.terrain.sides, &mixture, &ln_masses, self.horizon);
+        audit.sound_layers(self.terrain)?;
+        let Some(point) = audit.worst(&mut self.terrain.visits.clone()) else { return Ok(false) };
+        let height = self.terrain.height(&point)?;
+        Ok(self.is_on_a_major_summit(&point, height)?.is_none())
     }
 
     /// Gives each new summit its peak.
@@ -179,38 +253,52 @@ impl Hunt<'_, '_> {
         }
     }
 
-    fn refine(mut self) -> Result<Option<Findings>, Halt> {
-        let (least_plain, mut last) = (self.least_plain(), None);
+    fn refine(&mut self) -> Result<Option<Findings>, Halt> {
+        let (least_plain, mut last, mut voids) = (self.least_plain(), None, Vec::new());
         self.mixture.plain_share = self.summits.len() as f64 / 8.0;
         for count in 0..MOST_ROUNDS {
             // Later rounds are longer, to see more of the tails.
             let wanted = ((self.round_len() as u64) << (count / 2)).min(self.horizon / ROUND_PARTS);
-            let len = self.terrain.held(wanted.max(ROUND_LEN.0).min(self.terrain.left));
-            if self.terrain.left < len as u64 || last.is_some() && 2 * len < self.round_len() {
+            let kept = voids::cost_of_ranges(self.terrain)
+                + if count == 0 { Audit::cost_of_layers(self.terrain) } else { 0 };
+            let left = self.terrain.left.saturating_sub(kept);
+            let len = self.terrain.held(wanted.max(ROUND_LEN.0).min(left));
+            if left < len as u64 || last.is_some() && 2 * len < self.round_len() {
                 break;
             }
-            let Some(round) = Round::new(self.terrain, &self.mixture, len)? else { break };
+            let Some(round) = Round::new(self.terrain, &mut self.mixture, len, &mut voids)? else {
+                break;
+            };
             let refitted = round.improve(&mut self.mixture);
             let is_settled = refitted < SETTLED;
+            if count == 0 {
+                self.keeping(0, |hunt| hunt.sound_layers(&round))?;
+            }
             let has_grown = self.cover(&round)?;
             last = Some(round);
             if is_settled && !has_grown {
                 break;
             }
         }
+        voids::check(self.terrain, &self.mixture, voids)?;
         let Some(round) = last else { return Ok(None) };
-        let Self { terrain, mut mixture, is_unfinished, summits, .. } = self;
+        let is_unfinished =
+            self.is_unfinished || self.has_cut_a_climb || self.has_open_ridges(&round);
+        let (terrain, summits) = (&*self.terrain, &self.summits);
+        let mut mixture = std::mem::take(&mut self.mixture);
         let fitted = mixture.peaks.iter().flat_map(|peak| peak.shares).sum::<f64>();
         mixture.plain_share = (1.0 - fitted).max(fitted * least_plain / (1.0 - least_plain));
         let has_constant = terrain.constants.iter().any(|&constant| constant != 0.0);
         if round.ln_weight.abs() > ORDINARY_LN_WEIGHT && !has_constant {
             mixture.exponent = (round.ln_weight / LN_2) as i32;
         }
-        // On a plateau, the value at the summit is the typical one.
-        let mut top = Cloud::of_points(terrain.axes(), &[&summits[0].frame.centre]);
-        let ln_top = summits[0].height - top.close(terrain.sides).ln_jacobians[0];
-        let is_level = ln_top < round.ln_mass - round.ln_weight + PLATEAU;
-        let has_regions = terrain.is_finite_box() && summits[0].is_walled && is_level;
+        // On a plateau, the value at every summit is the typical one.
+        let tops = Vec::from_iter(summits.iter().map(|summit| &summit.frame.centre));
+        let ln_jacobians =
+            Cloud::of_points(terrain.axes(), &tops).close(terrain.sides).ln_jacobians;
+        let mut ln_tops = summits.iter().zip(ln_jacobians).map(|(own, by)| own.height - by);
+        let is_level = ln_tops.all(|ln_top| ln_top < round.ln_value + PLATEAU);
+        let has_regions = terrain.is_finite_box() && is_level && round.sizes.contains(&0.0);
         Ok(Some(Findings {
             mixture: Arc::new(mixture),
             variance: round.variance(),

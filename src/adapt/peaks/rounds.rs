@@ -3,9 +3,11 @@
 
 use std::sync::Arc;
 
-use crate::Error;
+use super::voids::{Void, bound_the_mass};
+
 use crate::adapt::refinement::effective_samples;
 use crate::adapt::terrain::{Halt, NOTHING, Soundings, Terrain, highest};
+use crate::adapt::visits::Visit;
 use crate::math::{exp, ln};
 use crate::simd::*;
 use crate::transform::{Cloud, LAWS, Peak, Peaks, Sampler};
@@ -25,6 +27,8 @@ const LEAST_EFFECTIVE: f64 = 12.0;
 const MOST_FLATTENINGS: usize = 10;
 /// A point belongs to a peak that gives it this share of its density.
 const BELONGS: f64 = 1e-3;
+/// A sample whose score is under this many times the mean is explained, and need not be remembered.
+const EXPLAINED: f64 = 2.0;
 
 /// The samples of one round.
 pub(super) struct Round {
@@ -43,34 +47,31 @@ pub(super) struct Round {
     pub plain_variances: Vec<f64>,
     /// The mean logarithm of the weights, where the integrand has its mass.
     pub ln_weight: f64,
+    /// The same for the values, as the terrain adds up its outputs.
+    pub ln_value: f64,
 }
 
 impl Round {
-    /// Gives none if every value was zero.
+    /// Gives none if every value was zero. It adds those that were not finite to the `voids`.
     pub(super) fn new(
         terrain: &mut Terrain,
-        mixture: &Peaks,
+        mixture: &mut Peaks,
         len: usize,
+        voids: &mut Vec<Void>,
     ) -> Result<Option<Self>, Halt> {
         let turns = mixture.turns().min(len / LANES);
         let sampler = Sampler::new(terrain.sides, Arc::new(mixture.clone()), turns);
         let runs = sampler.cycle.iter().map(|&part| (part, len / LANES / turns));
         let cloud = sampler.draw(&terrain.cube(terrain.axes() + 1, len), runs);
-        let Soundings { outputs, closing } = terrain.sound(&cloud)?;
-        for &(sample, value) in &terrain.voids {
-            if !mixture.excuses(terrain.sides, &cloud.point(sample)) {
-                let mut closed = cloud.select(&[sample]);
-                closed.close(terrain.sides);
-                return Err(Halt::Failed(Error::NotFinite { x: closed.point(0), value }));
-            }
-        }
+        let Soundings { outputs, closing } = terrain.sample(&cloud)?;
+        voids.extend(terrain.voids.iter().map(|&(at, value)| (cloud.point(at), value)));
         let ln_densities = sampler.ln_densities(&cloud, closing.ln_plain.clone());
         let (mut sizes, mut ln_masses) = (vec![0.0; len], Vec::new());
         let mut plain =
             Vec::from_iter(closing.ln_plain.iter().zip(&ln_densities).map(|(own, all)| own - all));
         exponentiate(&mut plain, 0.0);
-        let mut plain_variances = Vec::new();
-        for mut row in outputs {
+        let (mut plain_variances, mut is_explained) = (Vec::new(), vec![true; len]);
+        for mut row in outputs.iter().cloned() {
             row.iter_mut().zip(&ln_densities).for_each(|(height, density)| *height -= density);
             let top = highest(&row);
             exponentiate(&mut row, -top);
@@ -83,17 +84,28 @@ impl Round {
             } else {
                 0.0
             });
+            is_explained.iter_mut().zip(&row).for_each(|(is, own)| *is &= *own < EXPLAINED);
             sizes.iter_mut().zip(row).for_each(|(size, own)| *size += own);
+        }
+        for at in (0..len).filter(|&at| !is_explained[at]) {
+            let (point, heights) =
+                (cloud.point(at), Vec::from_iter(outputs.iter().map(|row| row[at])));
+            let ln_volume = -ln_densities[at] - ln(len as f64);
+            terrain.visits.push(Visit { point: &point, heights: &heights, ln_volume });
+        }
+        if terrain.has_voids {
+            bound_the_mass(terrain, &cloud, &sizes, &outputs, &mut mixture.ranges)?;
         }
         let ln_mass =
             terrain.combined(ln_masses.iter().map(|&mass| vec![mass; LANES]).collect())[0];
         let seen = ln_masses.iter().filter(|&&mass| mass > NOTHING).count() as f64;
         sizes.iter_mut().for_each(|size| *size /= seen);
-        let logs = closing.ln_jacobians.iter().zip(&ln_densities).zip(&sizes);
-        let logs = logs.filter(|(_, size)| **size > 0.0);
-        let ln_weight =
-            logs.map(|((jacobian, density), size)| (jacobian - density) * size).sum::<f64>();
-        let ln_weight = ln_weight / len as f64;
+        let mean_ratio = |above: &[f64], below: &[f64]| {
+            let logs = above.iter().zip(below).zip(&sizes).filter(|(_, size)| **size > 0.0);
+            logs.map(|((above, below), size)| (above - below) * size).sum::<f64>() / len as f64
+        };
+        let ln_weight = mean_ratio(&closing.ln_jacobians, &ln_densities);
+        let ln_value = mean_ratio(&terrain.combined(outputs), &closing.ln_jacobians);
         Ok((seen > 0.0).then_some(Self {
             cloud,
             sampler,
@@ -104,6 +116,7 @@ impl Round {
             ln_mass,
             plain_variances,
             ln_weight,
+            ln_value,
         }))
     }
 
@@ -120,14 +133,6 @@ impl Round {
     /// The relative variance that plain points would have.
     pub(super) fn plain_variance(&self) -> f64 {
         mean_square(&self.sizes, self.plain.iter().copied()) - 1.0
-    }
-
-    /// The samples that are over `least` times the mean size, with their heights.
-    pub(super) fn outliers(&self, least: f64) -> impl Iterator<Item = (Vec<f64>, f64)> {
-        let outliers = self.sizes.iter().enumerate().filter(move |(_, size)| **size > least);
-        outliers.map(|(at, &size)| {
-            (self.cloud.point(at), ln(size) + self.ln_densities[at] + self.ln_mass)
-        })
     }
 
     /// A density over that of the mixture, from its logarithm less `ln_volume`.

@@ -3,22 +3,25 @@
 use std::cmp::Ordering;
 
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
 use super::climb::Summit;
-use crate::adapt::terrain::{Halt, NOTHING, Sounded, Soundings, Terrain, cloud_of, to_heights};
+use crate::adapt::terrain::{Halt, NOTHING, Soundings, Terrain, cloud_of, to_heights};
 use crate::math::linear::along;
 use crate::math::{exp, ln};
-use crate::points::PointSet;
+use crate::points::{PointSet, WyRand};
 use crate::transform::{Axis, Cloud};
 
 /// A search for a rare event spreads normal variables by up to these factors: the first reaches
 /// events of 10⁻²⁰, and the second, which is for when that fails, those of 10⁻³⁰⁰.
-const WIDENINGS: [f64; 2] = [4.0, 16.0];
+pub(super) const WIDENING: f64 = 4.0;
+pub(super) const WIDENING_IF_LOST: f64 = 16.0;
 /// On infinite sides, the logarithm of a point's distance from the origin is a part that all axes
 /// share, up to the first number in size, and a part of each axis's own, up to the second. Axes may
 /// share their units and their size or may not; most lie within e^±9, and SI units within e^±75.
+/// No two axes are ever equal, since a pole or the neck of a funnel may lie just there.
 const LN_DISTANCES: [[f64; 2]; 14] = [
-    [9.0, 0.0],
+    [9.0, 0.01],
     [9.0, 0.2],
     [9.0, 1.0],
     [6.0, 3.0],
@@ -28,7 +31,7 @@ const LN_DISTANCES: [[f64; 2]; 14] = [
     [0.0, 9.0],
     [0.0, 9.0],
     [0.0, 9.0],
-    [75.0, 0.0],
+    [75.0, 0.01],
     [75.0, 2.0],
     [75.0, 6.0],
     [0.0, 75.0],
@@ -39,6 +42,8 @@ const MOST_MOVED: f64 = 4.0;
 const UNMOVED: f64 = 12.0;
 /// A summit's coordinate is multiplied by a factor in this range.
 const CROSSED: (f64, f64) = (0.8, 1.25);
+/// The shares of the permutations, and of the mixes, that are mirrored on some axes.
+const MIRRORED: [f64; 2] = [0.25, 0.75];
 /// Points around a summit are from e^this to e^that widths away: 7 to 150.
 const AROUND: (f64, f64) = (2.0, 5.0);
 /// The path from a seed to a summit is sounded at these shares of its length.
@@ -68,6 +73,16 @@ struct Seed {
     level: f64,
     /// The square of its distance from the nearest summit, and which that is.
     nearest: (f64, usize),
+    /// Whether it was drawn with no regard to the summits.
+    is_trial: bool,
+}
+
+/// A seed that is to be tried.
+pub(super) struct Start {
+    pub point: Vec<f64>,
+    pub height: f64,
+    pub promise: f64,
+    pub is_trial: bool,
 }
 
 /// The seeds that are still to be tried.
@@ -99,7 +114,7 @@ impl Seeds {
         &self.coordinates[seed.at..][..self.axes]
     }
 
-    fn add(&mut self, terrain: &mut Terrain, cloud: &Cloud, soundings: Soundings) {
+    fn add(&mut self, terrain: &mut Terrain, cloud: &Cloud, soundings: Soundings, is_trial: bool) {
         let (heights, is_finite) = (terrain.combined(soundings.outputs), terrain.is_finite_box());
         let mut hits = Vec::from_iter((0..cloud.len).filter(|&at| heights[at] > NOTHING));
         keep_highest(&mut hits, terrain.held(MOST_SEEDS), |&at| (heights[at], at));
@@ -111,7 +126,14 @@ impl Seeds {
             let steps = terrain.sides.iter().enumerate().filter(|(_, side)| side.is_infinite());
             let promise = height
                 + steps.map(|(axis, side)| ln(side.first_step(cloud.at(hit, axis)))).sum::<f64>();
-            self.seeds.push(Seed { at, height, promise, level, nearest: (f64::INFINITY, 0) });
+            self.seeds.push(Seed {
+                at,
+                height,
+                promise,
+                level,
+                nearest: (f64::INFINITY, 0),
+                is_trial,
+            });
             self.coordinates.extend((0..cloud.axes).map(|axis| cloud.at(hit, axis)));
         }
     }
@@ -125,15 +147,31 @@ impl Seeds {
         let closing = cloud.clone().close(terrain.sides);
         let mut outputs = Vec::from_iter(searched.scores.iter().map(|row| row[..len].to_vec()));
         outputs.iter_mut().for_each(|row| to_heights(row, Some(0.0), &closing.ln_plain));
-        self.add(terrain, &cloud, Soundings { outputs, closing });
+        let soundings = Soundings { outputs, closing };
+        terrain.visits.add(&cloud, &soundings, true);
+        self.add(terrain, &cloud, soundings, true);
     }
 
-    /// Looks far beyond plain points, on every side that has no bounds. `if_lost`, it looks farther
-    /// still, or at every scale of a finite box.
+    pub(super) fn add_hints(
+        &mut self,
+        terrain: &mut Terrain,
+        hints: &[Vec<f64>],
+    ) -> Result<(), Halt> {
+        if !hints.is_empty() {
+            let cloud = Cloud::of_points(terrain.axes(), hints);
+            let soundings = terrain.sound(&cloud, false)?;
+            self.add(terrain, &cloud, soundings, false);
+        }
+        Ok(())
+    }
+
+    /// Looks far beyond plain points, on every side that has no bounds. Normal variables are spread by
+    /// up to the `widest` factor. `if_lost`, it also looks at every scale of a finite box.
     pub(super) fn search(
         &mut self,
         terrain: &mut Terrain,
         len: usize,
+        widest: f64,
         if_lost: bool,
     ) -> Result<(), Halt> {
         let (mut cloud, mut rng) = (terrain.cube(terrain.axes(), len), terrain.rng());
@@ -141,7 +179,7 @@ impl Seeds {
         let is_finite = terrain.is_finite_box();
         // Some points stay plain.
         for at in if if_lost { 0 } else { len / 4 }..len {
-            let widening = exp(rng.random::<f64>().sqrt() * ln(WIDENINGS[usize::from(if_lost)]));
+            let widening = exp(rng.random::<f64>().sqrt() * ln(widest));
             let [shared, own] = LN_DISTANCES[rng.random_range(0..LN_DISTANCES.len())];
             let shared = shared * rng.random_range(-1.0..1.0);
             let common_sign = [None, None, Some(1.0), Some(-1.0)][rng.random_range(0..4)];
@@ -162,13 +200,13 @@ impl Seeds {
                 }
             }
         }
-        let soundings = terrain.sound(&cloud)?;
-        self.add(terrain, &cloud, soundings);
+        let soundings = terrain.sound(&cloud, true)?;
+        self.add(terrain, &cloud, soundings, true);
         Ok(())
     }
 
-    /// Looks all around the summits; at mixes of their coordinates and their mirror images, where a
-    /// symmetric integrand has more; and along the lines through them, where their flanks hide most.
+    /// Looks all around the summits; along the lines through them, where their flanks hide most; and at
+    /// mixes, permutations and mirror images of their coordinates, where a symmetric integrand has more.
     pub(super) fn cross(
         &mut self,
         terrain: &mut Terrain,
@@ -176,51 +214,57 @@ impl Seeds {
         len: usize,
     ) -> Result<(), Halt> {
         let (axes, mut rng) = (terrain.axes(), terrain.rng());
-        let mut cloud = Cloud::zeros(axes, len);
-        for at in 0..len {
-            if at >= len / 2 || summits.len() == 1 {
-                let distance = exp(rng.random_range(AROUND.0..AROUND.1));
-                let step =
-                    Vec::from_iter((0..axes).map(|_| distance * rng.random_range(-1.0..1.0)));
-                let point = summits[at % summits.len()].frame.point(&step);
-                point.into_iter().enumerate().for_each(|(axis, y)| *cloud.at_mut(at, axis) = y);
-                continue;
+        let pick =
+            |rng: &mut WyRand| &summits[rng.random_range(0..summits.len() as u32) as usize].frame;
+        let point = |at: usize| {
+            let (first, second) = (pick(&mut rng), pick(&mut rng));
+            let mut mix = first.centre.clone();
+            match at % 4 {
+                0 => mix.shuffle(&mut rng),
+                1 => mix
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(axis, y)| *y = pick(&mut rng).centre[axis]),
+                2 if first != second => {
+                    let way = along(&second.centre, -1.0, &mix);
+                    return along(&mix, rng.random_range(-1.0..2.0), &way);
+                }
+                _ => {
+                    let distance = exp(rng.random_range(AROUND.0..AROUND.1));
+                    let step = (0..axes).map(|_| distance * rng.random_range(-1.0..1.0));
+                    return first.point(&Vec::from_iter(step));
+                }
             }
-            let (is_mirrored, is_shuffled, share) =
-                (rng.random(), rng.random(), rng.random_range(-1.0..2.0));
-            let mut pick =
-                || &summits[rng.random_range(0..summits.len() as u32) as usize].frame.centre;
-            let (first, second) = (pick(), pick());
-            for axis in 0..axes {
-                let centre =
-                    &summits[rng.random_range(0..summits.len() as u32) as usize].frame.centre;
-                let y = centre
-                    [if is_shuffled { rng.random_range(0..axes as u32) as usize } else { axis }];
+            let is_mirrored = rng.random_bool(MIRRORED[at % 2]);
+            for y in &mut mix {
                 let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
-                *cloud.at_mut(at, axis) = match at % 2 {
-                    0 => sign * y * rng.random_range(CROSSED.0..CROSSED.1),
-                    _ => first[axis] + share * (second[axis] - first[axis]),
-                };
+                *y *= sign * rng.random_range(CROSSED.0..CROSSED.1);
             }
-        }
-        let soundings = terrain.sound(&cloud)?;
-        self.add(terrain, &cloud, soundings);
+            mix
+        };
+        let cloud = Cloud::of_points(axes, &Vec::from_iter((0..len).map(point)));
+        let soundings = terrain.sound(&cloud, false)?;
+        self.add(terrain, &cloud, soundings, false);
         Ok(())
     }
 
-    /// Those that have the most mass, before there is a summit.
-    pub(super) fn highest(&self, count: usize) -> Vec<Sounded> {
-        let mut seeds = Vec::from_iter(&self.seeds);
-        keep_highest(&mut seeds, count, |seed| (seed.promise, seed.at));
-        seeds.sort_unstable_by_key(|seed| seed.at);
-        seeds.into_iter().map(|seed| (self.point(seed).to_vec(), seed.height)).collect()
+    /// The points at which the integrand itself is largest.
+    pub(super) fn largest(&self, sides: &[Axis], count: usize) -> Vec<Vec<f64>> {
+        let points = Vec::from_iter(self.seeds.iter().map(|seed| self.point(seed)));
+        let closing = Cloud::of_points(sides.len(), &points).close(sides);
+        let mut seeds = Vec::from_iter(self.seeds.iter().zip(closing.ln_jacobians));
+        keep_highest(&mut seeds, count, |(seed, ln_jacobian)| (seed.height - ln_jacobian, seed.at));
+        seeds.sort_unstable_by_key(|(seed, _)| seed.at);
+        seeds.into_iter().map(|(seed, _)| self.point(seed).to_vec()).collect()
     }
 
-    /// The most promising seed, and its promise.
-    pub(super) fn pop(&mut self) -> Option<(Sounded, f64)> {
-        let key = |&index: &usize| (self.seeds[index].promise, self.seeds[index].at);
-        let seed = self.seeds.swap_remove((0..self.len()).max_by(|a, b| rising(key(a), key(b)))?);
-        Some(((self.point(&seed).to_vec(), seed.height), seed.promise))
+    /// The most promising seed, or else the highest of the trials.
+    pub(super) fn pop(&mut self, by_promise: bool) -> Option<Start> {
+        let key = |seed: &Seed| (if by_promise { seed.promise } else { seed.height }, seed.at);
+        let open = self.seeds.iter().enumerate().filter(|(_, seed)| by_promise || seed.is_trial);
+        let best = open.max_by(|a, b| rising(key(a.1), key(b.1)))?.0;
+        let seed @ Seed { height, promise, is_trial, .. } = self.seeds.swap_remove(best);
+        Some(Start { point: self.point(&seed).to_vec(), height, promise, is_trial })
     }
 
     /// Takes a new summit, the last, into account.

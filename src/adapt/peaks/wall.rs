@@ -5,13 +5,13 @@
 //! crossings of parallel lines give the boundary's normal.
 
 use super::climb::Summit;
-use crate::adapt::terrain::{Halt, NOTHING, Sounded, Terrain};
+use crate::adapt::terrain::{Halt, NOTHING, Terrain};
 use crate::math::linear::{along, dot, normalised, scaled};
 use crate::simd::LANES;
 use crate::transform::{Cloud, Frame};
 
 /// These place a crossing to a thousandth of its bracket, and the normal to about a degree.
-const BISECTIONS: usize = 10;
+pub(super) const BISECTIONS: usize = 10;
 /// The parallel lines are this far apart: near enough for a curved boundary to look flat.
 const OFFSET: f64 = 0.3;
 /// A boundary that is within this of where its planes put it has been found.
@@ -34,7 +34,11 @@ struct Plane {
 
 /// For each line, which leaves the zeros between its `start` and `start` + `way`, the share of the
 /// way at which it is first known to be outside them.
-fn crossings(terrain: &mut Terrain, starts: &[Vec<f64>], way: &[f64]) -> Result<Vec<f64>, Halt> {
+pub(super) fn crossings(
+    terrain: &mut Terrain,
+    starts: &[Vec<f64>],
+    way: &[f64],
+) -> Result<Vec<f64>, Halt> {
     let (mut shares, mut step) = (vec![1.0; starts.len()], 1.0);
     for _ in 0..BISECTIONS {
         step /= 2.0;
@@ -81,10 +85,10 @@ impl Summit {
     }
 }
 
-/// Where the way from the origin to `seed` enters its event.
-pub(super) fn entry(terrain: &mut Terrain, seed: &[f64]) -> Result<Sounded, Halt> {
+/// Visits the point where the way from the origin to `seed` enters its event.
+pub(super) fn enter(terrain: &mut Terrain, seed: &[f64]) -> Result<(), Halt> {
     let point = scaled(crossings(terrain, &[vec![0.0; seed.len()]], seed)?[0], seed);
-    terrain.height(&point).map(|height| (point, height))
+    terrain.visit(&Frame::at(point)).map(drop)
 }
 
 /// Points around `centre`, scattered along the planes as normal variables are.

@@ -10,7 +10,7 @@ use crate::Method;
 use crate::accumulate::{Bins, Hits, Loose, Moments, Pairwise, Sums, Tail, Tally};
 use crate::adapt::isolated::Isolated;
 use crate::adapt::peaks::Findings;
-use crate::adapt::{Channel, Evidence, Pilot, Training, Witness};
+use crate::adapt::{Channel, Evidence, Outlier, Pilot, Training, Witness};
 use crate::engine::{Accumulation, Measurement, Phase, Schedule, State, Stopping, Takeover};
 use crate::run::checkpoint::Cursor;
 use crate::transform::{Bulk, Frame, Grid, Peak, Peaks, Profile, Step};
@@ -66,11 +66,12 @@ by_fields! {
     State { schedule, passes, accumulation, stopping, takeover }
     Takeover { segments, repeated, stopped_early, end }
     Stopping { next_check, doubted_at }
-    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence, survey, explored, findings, rotation, exponent }
+    Schedule { key, outputs, begun, stage_start, spent, horizon, phase, probed, training, pilots, evidence, survey, explored, findings, hints, rotation, exponent }
     Measurement { replicates, planned_points, pass, first_point }
     Training { searched, typical, effective, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, is_even, isolated, largest }
     Isolated { place, height, volume }
-    Evidence { witnesses, bounds }
+    Evidence { witnesses, outliers, bounds }
+    Outlier { point, height, constant, ln_volume }
     Witness { output, place, value, slack, mass }
     Accumulation { blocks, pending, outermost }
     Pairwise { start, end, trees }
@@ -81,7 +82,7 @@ by_fields! {
     Moments { min, max, sum, squares, outermost, replicates, tails }
     Tail { scores, farthest }
     Findings { mixture, variance, plain_variance, plain_variances, ln_masses, ln_typical, has_voids, has_regions, is_unfinished }
-    Peaks { peaks, plain_share, bulks, exponent }
+    Peaks { peaks, plain_share, bulks, ranges, exponent }
     Peak { frame, radius, axes, shares }
     Bulk { frame, extents, has_slivers, is_unbounded, ln_mass }
     Frame { centre, steps }
@@ -140,6 +141,7 @@ enum PhaseMirror {
     Probe,
     Search,
     Glance,
+    Tails,
     Hunt,
     Rotate,
     Train(usize),

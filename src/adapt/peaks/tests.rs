@@ -1,0 +1,157 @@
+use std::f64::consts::TAU;
+
+use super::*;
+use crate::Error;
+use crate::batch::Points;
+use crate::points::tests::sobol;
+use crate::transform::Volume;
+
+const LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
+const KEYS: std::ops::Range<u64> = 0..20;
+
+fn sides(bounds: (f64, f64), axes: usize) -> Vec<Axis> {
+    vec![Axis::new(bounds, &mut { Volume::ONE }, |_| String::new()).unwrap(); axes]
+}
+
+/// Does some work on the terrain of a logarithm, with so many evaluations `left`.
+fn explore<T>(
+    sides: &[Axis],
+    (key, left): (u64, u64),
+    ln_f: impl Fn(&[f64]) -> f64,
+    work: impl FnOnce(&mut Terrain) -> Result<T, Halt>,
+) -> Result<T, Error> {
+    let mut evaluate =
+        |points: Points| Ok(vec![(0..points.len).map(|at| ln_f(&points.point(at))).collect()]);
+    match work(&mut Terrain::new(sides, true, vec![0.0], key, left, &mut evaluate)) {
+        Ok(found) => Ok(found),
+        Err(Halt::Failed(error)) => Err(error),
+        Err(_) => panic!("it ran out of evaluations"),
+    }
+}
+
+fn found(sides: &[Axis], key: u64, horizon: u64, ln_f: impl Fn(&[f64]) -> f64) -> Findings {
+    let work = |terrain: &mut Terrain| hunt(terrain, horizon, None, &[], Aim::Peaks);
+    explore(sides, (key, horizon / 2), ln_f, work).unwrap().unwrap()
+}
+
+/// Normal densities, each with its centre, its width and its mass.
+fn ln_normals<const D: usize>(modes: &[([f64; D], f64, f64)], x: &[f64]) -> f64 {
+    let logs = modes.iter().map(|(centre, width, mass)| {
+        let square = centre.iter().zip(x).map(|(c, x)| ((x - c) / width).powi(2)).sum::<f64>();
+        mass.ln() - square / 2.0 - D as f64 * (width * TAU.sqrt()).ln()
+    });
+    let top = logs.clone().fold(f64::MIN, f64::max);
+    top + logs.map(|log| (log - top).exp()).sum::<f64>().ln()
+}
+
+const THREE: [([f64; 2], f64, f64); 3] =
+    [([4.0, -7.0], 0.5, 0.6), ([-5.0, 2.0], 0.3, 0.3), ([1.0, 9.0], 0.8, 0.1)];
+
+#[test]
+fn each_mode_gets_its_place_its_width_and_its_share() {
+    for key in KEYS {
+        let findings = found(&sides(LINE, 2), key, 40_000, |x| ln_normals(&THREE, x));
+        assert!(!findings.is_unfinished && findings.variance < 0.3, "{key}");
+        assert_eq!(findings.mixture.bulks.len(), THREE.len(), "{key}");
+        for (peak, (centre, width, mass)) in findings.mixture.peaks.iter().zip(THREE) {
+            let mut offsets = peak.frame.centre.iter().zip(centre).map(|(y, c)| (y - c).abs());
+            assert!(offsets.all(|offset| offset < 0.2 * width), "{key}: {:?}", peak.frame);
+            assert!((peak.frame.ln_volume() - 2.0 * width.ln()).abs() < 0.2, "{key}");
+            assert!((peak.shares.iter().sum::<f64>() - mass).abs() < 0.05, "{key}");
+        }
+    }
+}
+
+#[test]
+fn a_search_that_the_budget_cuts_short_is_unfinished() {
+    let ln_f = |x: &[f64]| 20.0 * (9.0 * x[0]).cos() * (9.0 * x[1]).cos();
+    for key in KEYS {
+        assert!(found(&sides((0.0, 3.0), 2), key, 1_000, ln_f).is_unfinished, "{key}");
+    }
+}
+
+#[test]
+fn a_climb_is_cut_short_unless_it_reaches_the_top() {
+    let ln_f = |x: &[f64]| -100.0 * (x[1] - x[0] * x[0]).powi(2) - (1.0 - x[0]).powi(2);
+    let climbed = |steps: usize| {
+        let work = |terrain: &mut Terrain| {
+            let (start, mut taken) = (vec![-2.0, 4.0], 1..steps);
+            let mut summit = Summit::new(Frame::at(start.clone()), terrain.height(&start)?);
+            summit.climb(terrain, None, |_, _| taken.next().is_some())?;
+            Ok((summit.is_cut_short, ln_f(&summit.frame.centre) > -1.0))
+        };
+        explore(&sides(LINE, 2), (0, 10_000), ln_f, work).unwrap()
+    };
+    assert_eq!([3, 1_000].map(climbed), [(true, false), (false, true)]);
+}
+
+#[test]
+fn a_hint_leads_to_a_mode_that_no_search_would_meet() {
+    let modes = [([4.0, -7.0], 0.5, 0.5), ([31.0, 17.0], 1e-4, 0.5)];
+    let work = |terrain: &mut Terrain| hunt(terrain, 10_000, None, &[vec![31.0, 17.0]], Aim::Peaks);
+    let findings = explore(&sides(LINE, 2), (1, 5_000), |x| ln_normals(&modes, x), work);
+    assert_eq!(findings.unwrap().unwrap().mixture.bulks.len(), 2);
+}
+
+#[test]
+fn a_deep_point_shows_the_mass_of_a_layer_and_none_of_a_pole() {
+    let sides = sides((0.0, 1.0), 3);
+    let plain = Peaks { plain_share: 1.0, ..Peaks::default() };
+    let worst = |ln_f: fn(&[f64]) -> f64| {
+        let work = |terrain: &mut Terrain| {
+            terrain.sound(&Cloud::of_points(3, &[[-200.0, 70.0, -40.0]]), true)?;
+            let audit = Audit::new(&sides, &plain, &[0.0], 10_000);
+            assert_eq!(audit.worst(&mut terrain.visits.clone()), None);
+            audit.sound_layers(terrain)?;
+            Ok(audit.worst(&mut terrain.visits.clone()))
+        };
+        explore(&sides, (0, 1_000), ln_f, work).unwrap()
+    };
+    let edge = worst(|x| if x[0] < 1e-8 { 18.0 } else { 0.0 }).unwrap();
+    assert!(
+        (edge[0] - 1e-8f64.ln()).abs() < 1.0 && edge[1].abs() + edge[2].abs() < 2.0,
+        "{edge:?}"
+    );
+    assert_eq!(worst(|x| -0.1 * x[0].ln()), None);
+}
+
+#[test]
+fn the_tails_show_an_event_and_not_a_background_that_grows() {
+    let (sides, points) = ([Axis::NORMAL; 4], sobol(4, 8));
+    let has_event = |key, f: fn(&[f64]) -> f64| {
+        let searched = Searched { points: &*points, scores: &[vec![f(&[3.0; 4])]] };
+        let work = |terrain: &mut Terrain| tails::rare_event(terrain, searched, 1_024);
+        explore(&sides, (key, 2_000), |z| f(z).ln(), work).unwrap().is_some()
+    };
+    for key in KEYS {
+        assert!(has_event(key, |z| 2.0 + z[0].cos() + 1e6 * f64::from(z[1] - z[2] > 7.5)));
+        assert!(!has_event(key, |z| z[0].exp() + z[1].powi(4)));
+    }
+}
+
+#[test]
+fn the_likeliest_point_of_an_event_is_the_nearest_to_the_origin() {
+    let ln_f = |z: &[f64]| f64::from(0.6 * z[0] + 0.8 * z[2] > 5.0).ln();
+    let work = |terrain: &mut Terrain| wall::likeliest(terrain, &[12.0, -6.0, 1.0], &[]);
+    let summit = explore(&[Axis::NORMAL; 3], (0, 1_000), ln_f, work).unwrap().unwrap();
+    let mut offsets = summit.frame.centre.iter().zip([3.0, 0.0, 4.0]).map(|(z, own)| z - own);
+    assert!(offsets.all(|offset| offset.abs() < 0.3) && summit.walls == Some(1));
+}
+
+#[test]
+fn a_void_is_excused_far_down_a_funnel_and_not_where_the_mass_is() {
+    let funnel = |x: &[f64]| {
+        let variance = x[0].exp();
+        -x[0] * x[0] / 4.0 - (x[1] * x[1] + x[2] * x[2]) / (2.0 * variance) - variance.ln()
+    };
+    let sides = sides(LINE, 3);
+    for key in KEYS {
+        let mixture = found(&sides, key, 20_000, funnel).mixture;
+        assert!(mixture.excuses(&sides, &[-800.0, 1.0, 1.0]), "{key}");
+        assert!(!mixture.excuses(&sides, &[-3.0, 0.1, 0.1]), "{key}");
+        let holed = |x: &[f64]| if x[0] > 1.5 { f64::NAN } else { funnel(x) };
+        let work = |terrain: &mut Terrain| hunt(terrain, 20_000, None, &[], Aim::Peaks);
+        let failure = explore(&sides, (key, 10_000), holed, work);
+        assert!(matches!(failure, Err(Error::NotFinite { .. })), "{key}");
+    }
+}
