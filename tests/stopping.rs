@@ -82,12 +82,22 @@ fn every_method_spends_its_minimum() {
     }
 }
 
+/// The farthest that the reported 95% interval reaches from the value.
+fn half_width(estimate: &Estimate) -> f64 {
+    let (low, high) = estimate.confidence_interval(0.95).unwrap().into_inner();
+    (estimate.value() - low).max(high - estimate.value())
+}
+
 #[test]
-fn a_constant_meets_a_tolerance_and_stops() {
-    for (constant, run) in [
-        (2.5, Run::new(ENDLESS).rel_tol(1e-3)),
-        (2.5, Run::new(ENDLESS).rel_tol(1e-12)),
-        (0.0, Run::new(ENDLESS).abs_tol(1e-3)),
+fn a_constant_stops_early_and_converges_only_if_its_interval_meets_the_tolerance() {
+    let run = || Run::new(ENDLESS).seed(1);
+    for (constant, run, allowed, status) in [
+        (2.5, run().rel_tol(1e-3), 2.5e-3, Status::Converged),
+        (2.5, run().rel_tol(2e-4).min_evaluations(100), 5e-4, Status::Converged),
+        (0.0, run().abs_tol(1e-3), 1e-3, Status::Converged),
+        (2.5, run().rel_tol(1e-7), 2.5e-7, Status::NotConverged),
+        (2.5, run().rel_tol(1e-13), 2.5e-13, Status::NotConverged),
+        (-2.5, run().abs_tol(1e-12), 1e-12, Status::NotConverged),
     ] {
         for estimate in [
             run.estimate(&SampleMean::new(|_| constant, 0.0, 1.0).unwrap()),
@@ -97,24 +107,47 @@ fn a_constant_meets_a_tolerance_and_stops() {
             run.estimate(&Expectation::new(|_: f64| constant, rand_distr::Exp1)),
         ] {
             let estimate = estimate.unwrap();
-            assert_eq!((estimate.value(), estimate.status()), (constant, Status::Converged));
+            assert_eq!((estimate.value(), estimate.status()), (constant, status), "{run:?}");
+            assert_eq!(half_width(&estimate) <= allowed, status == Status::Converged, "{run:?}");
             assert!(estimate.evaluations() < 150_000, "{}", estimate.evaluations());
         }
     }
 }
 
 #[test]
-fn a_zero_or_constant_output_does_not_hold_up_the_others() {
+fn a_zero_or_constant_output_does_not_hold_up_a_tolerance_that_it_cannot_meet() {
     let run = Run::new(ENDLESS).seed(1).abs_tol(1e-8);
     let all = run
         .estimate(&Integral::several(|x: f64| [x.exp(), 0.0, 3.0], (0.0, 1.0)).unwrap())
         .unwrap();
     let alone = run.estimate(&Integral::new(f64::exp, 0.0, 1.0).unwrap()).unwrap();
-    assert_eq!(all[0], alone);
+    let numbers = |own: &Estimate| (own.value(), own.std_error(), own.evaluations());
+    assert_eq!(numbers(&all[0]), numbers(&alone));
     assert_eq!(
         (alone.status(), all[1].caveat(), all[2].value()),
         (Status::Converged, Some(Caveat::OnlyZeros), 3.0)
     );
+    assert_eq!(all.map(|output| output.status()), [Status::NotConverged; 3]);
+}
+
+#[test]
+fn a_run_has_converged_only_if_every_interval_meets_the_tolerance() {
+    let f = |x: &[f64]| [x[0].exp(), 0.0, 3.0, 1e-9 * f64::from(x[0] < 1e-4)];
+    for (dimension, method) in [(1, Method::Adaptive), (1, Method::Independent), (2, Method::Sobol)]
+    {
+        let integral = Integral::several(f, vec![(0.0, 1.0); dimension]).unwrap().method(method);
+        for (seed, tolerance) in (0..40).zip([1e-2, 1e-3, 1e-4, 1e-5, 1e-9].into_iter().cycle()) {
+            let all = Run::new(300_000).seed(seed).abs_tol(tolerance).estimate(&integral).unwrap();
+            let widest = all.iter().map(half_width).fold(0.0, f64::max);
+            let has_converged = all.iter().any(|output| output.status() == Status::Converged);
+            assert!(!has_converged || widest <= tolerance, "{method:?} {tolerance}: {widest}");
+            assert!(has_converged || tolerance < 1e-2, "{method:?}: {all:?}");
+        }
+    }
+    // Its interval is infinite, and so is what a relative tolerance allows around −∞.
+    let nothing = Integral::ln(|_| f64::NEG_INFINITY, [(0.0, 1.0); 2]).unwrap();
+    let estimate = Run::new(300_000).seed(1).rel_tol(0.1).estimate(&nothing).unwrap();
+    assert_eq!(estimate.status(), Status::NotConverged);
 }
 
 #[test]

@@ -170,7 +170,7 @@ impl<'p> Driver<'p> {
         }
         if self.problem.volume.is_zero() {
             let summary = Summary::without_samples(self.outputs(), 0.0);
-            return Ok(self.finished(summary, Status::Converged));
+            return Ok(self.finished(summary, true));
         }
         let _recycling = self.problem.batched.map(|_| Recycling::start());
         loop {
@@ -251,13 +251,13 @@ impl<'p> Driver<'p> {
         }
         let mut summary = self.summary()?;
         let Some(tolerance) = &self.settings.tolerance else {
-            return Ok(Some(self.finished(summary, Status::Complete)));
+            return Ok(Some(self.finished(summary, true)));
         };
         let (counted, is_choice) = (self.counted(), !is_last || self.took_over_a_stop());
         let excess = match self.state.stopping.judge(tolerance, &mut summary, counted, is_choice) {
-            Verdict::Met => return Ok(Some(self.finished(summary, Status::Converged))),
+            Verdict::Done => return Ok(Some(self.finished(summary, true))),
             Verdict::Short(excess) if !is_last => excess,
-            _ => return Ok(Some(self.finished(summary, Status::NotConverged))),
+            _ => return Ok(Some(self.finished(summary, false))),
         };
         match self.state.schedule.outgrown(self.problem, self.budget(), measured) {
             Some(mut schedule) if excess > FAR_OFF => {
@@ -312,11 +312,17 @@ impl<'p> Driver<'p> {
         (replicates > 0).then_some((replicates * turns * LANES) as u64)
     }
 
-    fn finished(&self, summary: Summary, with_tolerance: Status) -> Summary {
+    /// Every run ends here. It has converged if the stopping rule `is_satisfied`, and each interval
+    /// that it reports meets the tolerance.
+    fn finished(&self, summary: Summary, is_satisfied: bool) -> Summary {
+        let mut estimates = summary.readings.iter().map(|reading| &reading.estimate);
         let status = match self.settings.tolerance {
             _ if self.settings.shard.1 > 1 => Status::Unfinished,
             None => Status::Complete,
-            Some(_) => with_tolerance,
+            Some(tolerance) if is_satisfied && estimates.all(|own| tolerance.is_met_by(own)) => {
+                Status::Converged
+            }
+            Some(_) => Status::NotConverged,
         };
         summary.ended(self.evaluations(), status)
     }

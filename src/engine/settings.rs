@@ -1,7 +1,7 @@
 //! What a run was asked to do.
 
-use crate::Error;
 use crate::report::check_level;
+use crate::{Error, Estimate};
 
 /// Centuries of work. Larger budgets are cut to it, so that sample indices cannot overflow.
 const LARGEST_BUDGET: u64 = 1 << 62;
@@ -67,6 +67,15 @@ impl Tolerance {
         self.relative <= other.relative
             && self.absolute <= other.absolute
             && self.level >= other.level
+    }
+
+    /// Whether both ends of the interval, as the user gets it, are near enough to the value.
+    pub(super) fn is_met_by(&self, estimate: &Estimate) -> bool {
+        let (value, allowed) = (estimate.value(), self.allowed(estimate.value().abs()));
+        estimate.confidence_interval(self.level).is_ok_and(|interval| {
+            let reaches = [value - interval.start(), interval.end() - value];
+            reaches.iter().all(|&reach| reach.is_finite() && reach <= allowed)
+        })
     }
 
     /// The half-width that is allowed around a value of this size.

@@ -229,7 +229,7 @@ impl Driver<'_> {
         is_due
             && matches!(
                 self.settings.tolerance.as_ref().and_then(verdict),
-                Some(Verdict::Met | Verdict::Unreachable)
+                Some(Verdict::Done | Verdict::Unreachable)
             )
     }
 }

@@ -26,6 +26,9 @@ const GROWTH: (f64, f64) = (1.04, 8.0);
 const GROWTH_IN_DOUBT: f64 = 1.25;
 /// Samples that all agree after this many times the least evaluations are those of a constant.
 const PATIENCE: u64 = 6;
+/// A constant still gets this many times the least evaluations, or `BEST_EFFORT`, if they would meet
+/// the tolerance. By default that reaches 1e-5, and takes under a million samples.
+const WORTH_WAITING: u64 = 100;
 /// The value may yet move by this many errors, and a relative tolerance with it.
 const SURELY_WITHIN: f64 = 4.0;
 /// An excess is cut to this, since only a caveat is to make it infinite.
@@ -40,7 +43,8 @@ pub(crate) struct Stopping {
 }
 
 pub(super) enum Verdict {
-    Met,
+    /// No output holds the run up. One that has shown a single value may still miss the tolerance.
+    Done,
     /// The tolerance is below what rounding allows.
     Unreachable,
     /// The worst half-width is this multiple of what is allowed. A caveat makes it infinite.
@@ -62,6 +66,7 @@ impl Stopping {
             summary.readings.iter().filter(|reading| reading.estimate.caveat().is_none());
         let any_is_sound = sound.any(|reading| !reading.is_flat);
         let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
+        let longest_wait = WORTH_WAITING.saturating_mul(tolerance.min_evaluations).max(BEST_EFFORT);
         for reading in &mut summary.readings {
             let size = reading.estimate.value().abs();
             // A quantile is slow, so this serves however the error is widened.
@@ -75,13 +80,15 @@ impl Stopping {
             let largest_size = size + SURELY_WITHIN * reading.estimate.std_error();
             let is_below_rounding = least_half_width > tolerance.allowed(largest_size);
             // An output that has shown just one value does not hold up those that vary, and one that
-            // is not zero is taken for a constant in the end.
+            // is not zero is taken for a constant in the end. Its error falls as 1 / n, which tells
+            // whether the tolerance is near enough to go on for.
             let is_constant = size > 0.0
                 && !is_below_rounding
                 && measured >= PATIENCE.saturating_mul(tolerance.min_evaluations);
             if reading.is_flat
                 && reading.estimate.caveat() != Some(Caveat::StagesDisagree)
                 && (is_constant || any_varies && tolerance.allowed(size) > 0.0)
+                && measured as f64 * excess_of(reading) > longest_wait as f64
             {
                 continue;
             }
@@ -111,7 +118,7 @@ impl Stopping {
         let margin = if is_choice { MARGIN } else { 1.0 };
         if margin * worst <= 1.0 && (self.doubted_at == 0 || measured > PROBATION * self.doubted_at)
         {
-            Verdict::Met
+            Verdict::Done
         } else if is_unreachable && (measured >= BEST_EFFORT || !may_improve) {
             Verdict::Unreachable
         } else {

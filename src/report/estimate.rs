@@ -72,9 +72,11 @@ pub struct Estimate {
 pub enum Status {
     /// It spent its budget, and had no tolerance to meet.
     Complete,
-    /// It met its tolerance.
+    /// The interval of every output meets the tolerance. No tolerance applies to a histogram's
+    /// bins or to a ratio, which carry the status of their run.
     Converged,
-    /// It spent its budget without meeting its tolerance, or that was below its rounding error.
+    /// It spent its budget without meeting its tolerance, or ended early because that was out of
+    /// reach: below the rounding error, or far below the error bar of an output with only one value.
     NotConverged,
     /// It is still going, was stopped, or is only one shard.
     Unfinished,

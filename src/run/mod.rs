@@ -74,8 +74,9 @@ impl Run {
     /// A value of zero can only meet [`abs_tol`](Self::abs_tol).
     ///
     /// Meeting either tolerance is enough. A run that has carried a caveat goes on until it has
-    /// more than doubled its samples without one. A tolerance below the rounding error ends the run early, as
-    /// [`NotConverged`](crate::Status::NotConverged).
+    /// more than doubled its samples without one. A tolerance below the rounding error ends the run
+    /// early, as [`NotConverged`](crate::Status::NotConverged). So does a tight one on a
+    /// constant, whose error bar [allows for samples that differ](crate::manual::long_runs#when-a-run-stops).
     pub fn rel_tol(self, rel_tol: f64) -> Self {
         Self { rel_tol: Some(rel_tol), ..self }
     }
