@@ -2,6 +2,7 @@
 //! allocation of the process.
 
 use std::alloc::{GlobalAlloc, Layout, System};
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use mcquad::{Error, Estimator, Integral, Method, Output, Points, Run, instances};
@@ -74,8 +75,38 @@ fn ten_times_the_outputs_need_at_most_ten_times_the_memory() {
     }
 }
 
+/// A callback sees the stages of the set-up too, which a plain run never sums up.
+fn a_watched_run_needs_no_room_for_pairs_of_outputs() {
+    const OUTPUTS: usize = 11_000;
+    let f = |points: &Points, values: &mut [f64]| {
+        for (row, x) in values.chunks_mut(values.len() / points.len()).zip(points.axis(0)) {
+            row.iter_mut().zip(0..).for_each(|(value, k)| *value = x * x + f64::from(k));
+        }
+        Ok::<_, Error>(())
+    };
+    for (axes, method, n) in [
+        (1, Method::Adaptive, 600),
+        (2, Method::Sobol, 600),
+        (2, Method::Vegas, 2_000),
+        (2, Method::Peaks, 600),
+        (2, Method::Independent, 20),
+    ] {
+        let integral = Integral::batched(f, vec![(0.0, 1.0); axes], OUTPUTS).unwrap();
+        let (run, integral) = (Run::new(n).seed(1), integral.method(method));
+        PEAK.store(0, Relaxed);
+        let result = run.start(&integral).unwrap().run_with(|progress| {
+            drop((progress.estimate().unwrap(), progress.checkpoint()));
+            ControlFlow::Continue(())
+        });
+        assert_eq!(result.unwrap().len(), OUTPUTS);
+        let (bytes, pairs) = (PEAK.load(Relaxed), OUTPUTS * (OUTPUTS - 1) / 2);
+        assert!(bytes < pairs * size_of::<f64>(), "{method:?}: {bytes} bytes");
+    }
+}
+
 #[test]
 fn memory_grows_no_faster_than_the_job_needs() {
     a_hundred_times_the_samples_need_no_more_memory();
     ten_times_the_outputs_need_at_most_ten_times_the_memory();
+    a_watched_run_needs_no_room_for_pairs_of_outputs();
 }

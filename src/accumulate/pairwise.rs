@@ -65,7 +65,7 @@ mod tests {
         let mut reduction = Pairwise::starting_at(blocks.start * BLOCK);
         for first in blocks.map(|block| block * BLOCK) {
             let scores: Vec<f64> = (first..first + BLOCK).map(|at| (at as f64).sqrt()).collect();
-            reduction.push(Tally::Sums(Sums::of(&[&scores], 3, first, &[], &[]).unwrap()));
+            reduction.push(Tally::Sums(Sums::of(&[&scores], 3, first, &[], &[], true).unwrap()));
         }
         reduction
     }

@@ -9,7 +9,7 @@ pub(crate) struct Sums {
     pub count: u64,
     pub outputs: Vec<Moments>,
     /// For each of [`pairs`], the sum of products of the two outputs' deviations, in their units.
-    /// Empty for replicates, whose own sums give the covariance.
+    /// Empty for replicates, whose own sums give the covariance, and if the pairs are too many.
     pub products: Vec<f64>,
     /// Present in the measurement of a histogram.
     pub bins: Option<Box<Bins>>,
@@ -23,13 +23,14 @@ pub(crate) fn pairs(outputs: usize) -> impl Iterator<Item = (usize, usize)> {
 impl Sums {
     /// Tallies a row of at least one score for each output, from sample `first`. `outermost` holds
     /// the indices of some of the samples. `ordinary` holds, for each output or for none, the size up
-    /// to which scores are no sign of a tail.
+    /// to which scores are no sign of a tail. Only if it `may_pair` does it keep products.
     pub(crate) fn of(
         rows: &[&[f64]],
         replicates: usize,
         first: u64,
         outermost: &[u64],
         ordinary: &[f64],
+        may_pair: bool,
     ) -> Result<Self, Error> {
         let mut outputs = Vec::with_capacity(rows.len());
         for (output, row) in rows.iter().enumerate() {
@@ -38,7 +39,7 @@ impl Sums {
                 Moments::unscaled(row, replicates).completed(row, first, outermost, ordinary)?,
             );
         }
-        let has_products = replicates == 0 && rows.len() > 1;
+        let has_products = may_pair && replicates == 0 && rows.len() > 1;
         let products = if has_products { products(rows, &outputs) } else { Vec::new() };
         Ok(Self { count: rows[0].len() as u64, outputs, products, bins: None })
     }

@@ -276,7 +276,9 @@ impl<'p> Pipeline<'p> {
             };
             Box::new(Bins::of(block, edges.bins(), replicates))
         });
-        Ok(Tally::Sums(Sums { bins, ..Sums::of(scores, replicates, first, outermost, ordinary)? }))
+        let sums =
+            Sums::of(scores, replicates, first, outermost, ordinary, !self.problem.is_grouped())?;
+        Ok(Tally::Sums(Sums { bins, ..sums }))
     }
 
     /// As [`tally`](Self::tally), for some `places` of rows that start at sample `first`.

@@ -40,7 +40,8 @@ impl Ledger {
             let row = |output| Vec::from_iter(scores.iter().copied().skip(output).step_by(outputs));
             let rows = Vec::from_iter((0..outputs).map(row));
             let rows = Vec::from_iter(rows.iter().map(Vec::as_slice));
-            let mut sums = Sums::of(&rows, stage.replicates, pending.start, &self.outermost, &[])?;
+            let mut sums =
+                Sums::of(&rows, stage.replicates, pending.start, &self.outermost, &[], true)?;
             // The tail of the last few samples would pass for that of them all.
             sums.outputs.iter_mut().for_each(|moments| moments.tails = Default::default());
             parts.push(sums);
