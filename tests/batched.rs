@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::error::Error as _;
 use std::io;
+use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mcquad::rand::SeedableRng;
@@ -42,7 +43,8 @@ fn it_gives_the_bits_of_the_same_integrand_point_by_point() {
             let run = Run::new(n).seed(n);
             let (ours, theirs) = (run.estimate(&batched).unwrap(), run.estimate(&single).unwrap());
             assert_eq!(ours[..], theirs[..], "{bounds:?} {method:?} {n}");
-            assert_eq!(ours.covariance(0, K - 1).unwrap(), theirs.covariance()[0][K - 1]);
+            let covariances = [ours.covariance(0, K - 1).unwrap(), theirs.covariance()[0][K - 1]];
+            assert_eq!(covariances[0].to_bits(), covariances[1].to_bits(), "{covariances:?}");
         }
     }
     for method in [None, Some(Method::Independent), Some(Method::Lattice), Some(Method::Vegas)] {
@@ -187,6 +189,50 @@ fn a_ratio_of_grouped_independent_points_is_honest() {
         !ratio.confidence_interval(0.95).unwrap().contains(&(2.5 / 1.5))
     });
     assert!(misses.count() as u32 <= most_expected(0.05, 1_000));
+}
+
+#[test]
+fn a_few_samples_give_many_outputs_the_covariance_that_they_give_a_few() {
+    let f = |x: &[f64], k: usize| [x[0], 2.0 - x[0], 1e200 * x[0] * x[1], 5.0][k % 4];
+    let [few, many] =
+        [4, 20].map(|outputs| Integral::batched(each(f), [(0.0, 1.0); 2], outputs).unwrap());
+    for n in 2..25 {
+        let (run, rng) = (Run::new(n).seed(n), || Pcg64::seed_from_u64(n));
+        for [few, many] in [
+            [&few, &many].map(|integral| run.estimate(integral).unwrap()),
+            [&few, &many].map(|integral| integral.estimate(n, &mut rng()).unwrap()),
+        ] {
+            assert!(many.covariance(0, 1).unwrap() < 0.0, "{n}");
+            for (i, j) in [(0, 1), (0, 2), (2, 1), (0, 3)] {
+                let [wanted, found] = [&few, &many].map(|all| all.covariance(i, j).unwrap());
+                assert!((found - wanted).abs() <= 1e-9 * wanted.abs(), "{n}: {found}, {wanted}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_covariance_that_is_not_known_is_nan_and_a_ratio_allows_for_any() {
+    // The errors of these two are opposite, so those of their ratio add up.
+    let f = |x: &[f64], k: usize| if k == 0 { x[0].exp() } else { 4.0 - x[0].exp() };
+    for (dimension, outputs) in [(1, 2), (2, 20)] {
+        let integral = Integral::batched(each(f), vec![(0.0, 1.0); dimension], outputs).unwrap();
+        let single = Run::new(1).seed(1).estimate(&integral).unwrap();
+        assert!(single.covariance(0, 1).unwrap().is_nan());
+
+        let mut unknown = 0;
+        let last = Run::new(20_000).seed(1).start(&integral).unwrap().run_with(|progress| {
+            let all = progress.estimate().unwrap();
+            if all.covariance(0, 1).unwrap().is_nan() && all[0].std_error().is_finite() {
+                let relative = |own: &Estimate| own.std_error() / own.value().abs();
+                let sum = relative(&all[0]) + relative(&all[1]);
+                assert!((relative(&all.ratio(0, 1).unwrap()) / sum - 1.0).abs() < 1e-9);
+                unknown += 1;
+            }
+            ControlFlow::Continue(())
+        });
+        assert!(unknown > 0 && last.unwrap().covariance(0, 1).unwrap() <= 0.0, "{dimension}");
+    }
 }
 
 #[test]

@@ -14,7 +14,7 @@ use crate::batch::CallerWords;
 use crate::kernel::Evaluator;
 use crate::points::derive_key;
 use crate::problem::Problem;
-use crate::report::{Segment, Summary};
+use crate::report::{LEAST_TO_GROUP, Segment, Summary};
 use crate::simd::{LANES, Recycling, are_finite};
 use crate::stage::adapted_axes;
 use crate::{Error, Method, Status, VegasMap};
@@ -328,7 +328,9 @@ impl<'p> Driver<'p> {
     }
 
     fn advance_to(&mut self, goal: u64, context: &mut Context) -> Result<ControlFlow<()>, Error> {
-        let is_one_shot = context.is_one_shot;
+        // Too few samples for groups get their covariance from their scores, so those are kept.
+        let needs_scores = self.problem.is_grouped() && goal < LEAST_TO_GROUP;
+        let is_one_shot = context.is_one_shot && !needs_scores;
         self.paced(goal, context, |Self { state, pipeline, .. }, end, executor| {
             match (pipeline.stage.is_measurement, is_one_shot) {
                 (false, _) => state.accumulation.score_until(end, pipeline, executor),

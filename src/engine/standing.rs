@@ -7,7 +7,7 @@ use super::stopping::Verdict;
 use super::{Driver, Phase, Results, accumulation};
 use crate::accumulate::{Sums, Tally};
 use crate::points::Layout;
-use crate::report::{Doubt, Segment, Summary};
+use crate::report::{Doubt, LEAST_TO_GROUP, Segment, Summary};
 use crate::simd::LANES;
 use crate::stage::Learned;
 use crate::transform::Volume;
@@ -157,7 +157,14 @@ impl Driver<'_> {
             return Summary::of_logarithm(self.problem, self.segments()?);
         }
         if self.sealed.is_empty() {
-            return Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), bounds);
+            let segment = self.segment()?;
+            let mut summary =
+                Summary::new(self.problem, self.outputs(), segment.as_slice(), bounds)?;
+            // Too few samples for groups fill no block, so their scores are still at hand.
+            if segment.is_some_and(|segment| segment.tally.count() < LEAST_TO_GROUP) {
+                summary.correlate(&self.state.accumulation.pending)?;
+            }
+            return Ok(summary);
         }
         Summary::new(self.problem, self.outputs(), &self.segments()?, bounds)
     }

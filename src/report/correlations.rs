@@ -1,10 +1,12 @@
 //! The correlations between outputs. Unlike covariances, they cannot overflow.
 
+use super::Reading;
 use super::scatter::Scatter;
-use crate::accumulate::{Sums, pairs};
+use crate::Error;
+use crate::accumulate::{Moments, Sums, pairs};
 
 /// A correlation is its entry in `pairs`, plus the dot product of two outputs' `factors`. So outputs
-/// that have replicates take no room for each pair.
+/// that have replicates take no room for each pair. If both lists are empty, none is known.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Correlations {
     /// For each of [`pairs`], or empty.
@@ -27,15 +29,35 @@ impl Correlations {
             let covariance = products / (count * (count - 1.0));
             in_range(covariance / first.error / second.error * first_share * second_share)
         };
-        let rank = scatters.iter().map(|(scatter, _)| scatter.deviations.len()).max().unwrap_or(0);
+        // An output that did not vary needs no replicates to show that it follows no other.
+        let has_factors = sums.products.is_empty()
+            && scatters.iter().all(|(own, _)| !own.deviations.is_empty() || own.error == 0.0);
+        let rank = scatters.iter().map(|(scatter, _)| scatter.deviations.len()).fold(1, usize::max);
         let factors = |(scatter, share): &(Scatter, f64)| {
             let own = scatter.deviations.iter().map(|part| in_range(part / scatter.error * share));
             own.chain(std::iter::repeat(0.0)).take(rank).collect()
         };
         Self {
             pairs: sums.products.iter().zip(pairs(scatters.len())).map(correlation).collect(),
-            factors: scatters.iter().filter(|_| rank > 0).map(factors).collect(),
+            factors: scatters.iter().filter(|_| has_factors).map(factors).collect(),
         }
+    }
+
+    /// From a row of all the scores of each output, taken as independent. Each sample is a factor.
+    pub(super) fn of_scores(rows: &[Vec<f64>], readings: &[Reading]) -> Result<Self, Error> {
+        let factors = |(row, reading): (&Vec<f64>, &Reading)| {
+            let (moments, count) = (Moments::of(row)?, row.len() as f64);
+            let sampling = reading.scatter[1] * (count / (count - 1.0)).sqrt();
+            let scale = sampling / reading.estimate.std_error / moments.squares.sqrt();
+            let factor = |score| in_range((score / moments.unit() - moments.sum / count) * scale);
+            Ok(row.iter().map(factor).collect())
+        };
+        let factors = rows.iter().zip(readings).map(factors).collect::<Result<_, Error>>()?;
+        Ok(Self { pairs: Vec::new(), factors })
+    }
+
+    pub(super) fn are_known(&self) -> bool {
+        !self.pairs.is_empty() || !self.factors.is_empty()
     }
 
     /// Adds those of an independent part of the run, which makes up these `shares` of the errors.
@@ -51,14 +73,15 @@ impl Correlations {
         }
     }
 
-    pub(super) fn between(&self, i: usize, j: usize) -> f64 {
+    pub(super) fn between(&self, i: usize, j: usize) -> Option<f64> {
         let (earlier, later) = (i.min(j), i.max(j));
         if i == j {
-            return 1.0;
+            return Some(1.0);
         }
         let paired = self.pairs.get(later * (later - 1) / 2 + earlier).copied().unwrap_or(0.0);
         let factors = self.factors.get(i).zip(self.factors.get(j));
         let products = factors.into_iter().flat_map(|(a, b)| a.iter().zip(b));
-        products.fold(paired, |sum, (a, b)| sum + a * b).clamp(-1.0, 1.0)
+        let sum = products.fold(paired, |sum, (a, b)| sum + a * b);
+        self.are_known().then_some(sum.clamp(-1.0, 1.0))
     }
 }

@@ -42,8 +42,9 @@ impl EstimateVec {
         self.get(index).ok_or_else(|| Error::invalid(name, index, "there is no such output"))
     }
 
-    /// The covariance of two outputs' values, which is worked out only when it is asked for. It
-    /// is taken as zero if over 16 outputs have under 25 samples, which are too few to group.
+    /// The covariance of two outputs' values, which is worked out only when it is asked for.
+    ///
+    /// It is NaN if it is not known: after a single sample, or in a running estimate from the set-up.
     ///
     /// # Errors
     /// Both must be outputs.
@@ -52,14 +53,17 @@ impl EstimateVec {
     }
 
     pub(super) fn covariance_within(&self, i: usize, j: usize) -> f64 {
+        let errors = [self[i].std_error, self[j].std_error];
         match self.correlations.between(i, j) {
-            0.0 => 0.0,
-            correlation => correlation * self[i].std_error * self[j].std_error,
+            _ if errors.contains(&0.0) => 0.0,
+            _ if i != j && errors.contains(&f64::INFINITY) => f64::NAN,
+            correlation => correlation.unwrap_or(f64::NAN) * errors[0] * errors[1],
         }
     }
 
     /// One output divided by another, with an error bar that allows for their covariance. Its
     /// caveat comes from theirs, and cannot tell if a few samples dominate only their difference.
+    /// If the covariance is not known, the error bar is the widest that any would give.
     ///
     /// # Errors
     /// Both must be outputs, and the denominator's value must not be zero.
@@ -75,7 +79,8 @@ impl EstimateVec {
         }
         // The delta method, arranged so that strongly correlated errors cancel accurately.
         let (a, b) = (top.std_error / bottom.value, value * (bottom.std_error / bottom.value));
-        let correlation = self.correlations.between(numerator, denominator);
+        let worst = -(a.signum() * b.signum());
+        let correlation = self.correlations.between(numerator, denominator).unwrap_or(worst);
         let independent = (1.0 - correlation * correlation).max(f64::EPSILON).sqrt();
         let std_error = if a.is_finite() {
             libm::hypot(a - correlation * b, independent * b)

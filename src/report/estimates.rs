@@ -28,12 +28,16 @@ fn boxed<T, const K: usize>(item: impl FnMut(usize) -> T) -> Box<[T; K]> {
 
 impl<const K: usize> Estimates<K> {
     /// The covariance matrix of the values. Its diagonal holds the squared standard errors.
+    ///
+    /// An entry is NaN if it is not known: after a single sample, or in a running estimate from the
+    /// set-up.
     pub fn covariance(&self) -> Box<[[f64; K]; K]> {
         boxed(|i| std::array::from_fn(|j| self.0.covariance_within(i, j)))
     }
 
     /// One output divided by another, with an error bar that allows for their covariance. Its
     /// caveat comes from theirs, and cannot tell if a few samples dominate only their difference.
+    /// If the covariance is not known, the error bar is the widest that any would give.
     ///
     /// # Errors
     /// Both must be outputs, and the denominator's value must not be zero.

@@ -26,6 +26,7 @@ pub use histogram::Histogram;
 #[cfg(feature = "serde")]
 pub(crate) use interval::Interval;
 pub(crate) use interval::check_level;
+pub(crate) use scatter::LEAST_TO_GROUP;
 pub(crate) use segment::{Doubt, Remainder, Segment};
 pub use summary::Summary;
 pub(crate) use summary::{AGREEMENT, Reading};

@@ -2,11 +2,14 @@
 //! scatter of the replicates for the others.
 
 use crate::accumulate::Moments;
+use crate::simd::LANES;
 
 /// Fewer replicates than this say too little, and the formula for independent points, which
 /// overrates their error, serves.
 pub(super) const LEAST_REPLICATES: usize = 4;
-/// Fewer than this show nothing of their distribution's shape.
+/// Replicates take samples in turns of one vector, so this many samples reach enough of them.
+pub(crate) const LEAST_TO_GROUP: u64 = ((LEAST_REPLICATES - 1) * LANES + 1) as u64;
+/// Fewer replicates than this show nothing of their distribution's shape.
 const LEAST_FOR_SHAPE: usize = 8;
 
 /// The mean score and its sampling error, in the unit of its moments.

@@ -138,14 +138,28 @@ impl Summary {
         };
         let mut whole = Self::of((0..parts[0].1.readings.len()).map(of_output).collect());
         whole.bins = (0..parts[0].1.bins.len()).map(of_bin).collect();
+        let mut are_known = true;
         for (weight, part) in &parts {
             let share = |(own, all): (&Reading, &Reading)| {
                 weight * own.estimate.std_error / all.estimate.std_error
             };
             let shares = Vec::from_iter(part.readings.iter().zip(&whole.readings).map(share));
             whole.correlations.add(&part.correlations, &shares);
+            are_known &= part.correlations.are_known()
+                || shares.iter().all(|share| share * share <= NOTICEABLE);
+        }
+        if !are_known {
+            whole.correlations = Correlations::default();
         }
         Ok(whole)
+    }
+
+    /// Finds any correlations that its sums could not give, from a row of all scores for each output.
+    pub(crate) fn correlate(&mut self, rows: &[Vec<f64>]) -> Result<(), Error> {
+        if rows.len() > 1 && !self.correlations.are_known() {
+            self.correlations = Correlations::of_scores(rows, &self.readings)?;
+        }
+        Ok(())
     }
 
     pub(crate) fn ended(mut self, evaluations: u64, status: Status) -> Self {

@@ -46,6 +46,7 @@ pub(super) struct Binomial {
 }
 
 /// The correlation of two outputs is their entry in `pairs`, plus the dot product of their `factors`.
+/// If both lists are empty, it is not known.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Estimates {
     pub outputs: Vec<Estimate>,
