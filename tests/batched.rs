@@ -299,3 +299,36 @@ fn it_can_be_sampled_trained_and_drawn_directly() {
         assert!(all.unwrap()[1].confidence_interval(0.999_99).unwrap().contains(&9.0));
     }
 }
+
+/// While f waits for its own parallel work, rayon may have the same thread call f again.
+#[cfg(feature = "rayon")]
+#[test]
+fn an_integrand_that_uses_rayon_can_take_its_scratch_from_a_cell() {
+    use std::cell::Cell;
+
+    use rayon::prelude::*;
+
+    thread_local! {
+        static SCRATCH: Cell<Vec<f64>> = const { Cell::new(Vec::new()) };
+        static DEPTH: Cell<u32> = const { Cell::new(0) };
+    }
+    let nested_calls = AtomicU64::new(0);
+    let f = |points: &Points, values: &mut [f64]| {
+        nested_calls.fetch_add(u64::from(DEPTH.replace(DEPTH.get() + 1) > 0), Relaxed);
+        let mut squares = SCRATCH.take();
+        points.axis(0).par_iter().map(|x| x * x).collect_into_vec(&mut squares);
+        // Waiting does this only now and then: it runs another of the pool's tasks on this thread.
+        rayon::yield_now();
+        values.copy_from_slice(&squares);
+        SCRATCH.set(squares);
+        DEPTH.set(DEPTH.get() - 1);
+        Ok::<_, Error>(())
+    };
+    let plain = Integral::batched(each(|x, _| x[0] * x[0]), [(0.0, 1.0); 2], 1).unwrap();
+    let (run, integral) =
+        (Run::new(2_000_000).seed(1), Integral::batched(f, [(0.0, 1.0); 2], 1).unwrap());
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    assert_eq!(pool.install(|| run.par_estimate(&integral)), run.estimate(&plain));
+    // A borrowed `RefCell` would have panicked at each of these.
+    assert!(nested_calls.load(Relaxed) > 0);
+}
