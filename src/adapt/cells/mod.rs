@@ -137,6 +137,8 @@ pub(crate) struct Survey {
     /// How many times that has happened, and what had been spent by the last.
     pub effort: u32,
     pub opened_at: u64,
+    /// The samples of the last such measurement. Sweeps leave as many for the next.
+    pub given_up: u64,
     /// The round that awaits its values.
     pub tasks: Vec<Task>,
     /// How many odd rungs have been looked at.
@@ -178,6 +180,7 @@ impl Survey {
             spent: 0,
             effort: 0,
             opened_at: 0,
+            given_up: 0,
             tasks: Vec::with_capacity(11),
             looks: 0,
             ladders: ends::ladders(line, key, budget),
@@ -346,7 +349,7 @@ impl Survey {
     /// `searches` afresh if told to.
     pub(crate) fn reopen(&mut self, measured: u64, witnesses: Vec<Witness>, searches: bool) {
         (self.spent, self.effort) = (self.spent + measured, self.effort + 1);
-        self.opened_at = self.spent;
+        (self.opened_at, self.given_up) = (self.spent, measured);
         self.swept = if searches { 0 } else { self.swept };
         witnesses.iter().for_each(|own| self.keep(own.output, &[own.x], &[own.value]));
         self.cached.control = None;

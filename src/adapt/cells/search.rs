@@ -55,7 +55,7 @@ impl Survey {
     /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
         let for_bins = if self.fills_bins { FOR_BINS * goal.budget as f64 } else { 0.0 };
-        let spare = left.saturating_sub(MEASURED.1.max(for_bins as u64));
+        let spare = left.saturating_sub(MEASURED.1.max(for_bins as u64).max(self.given_up));
         let spare = (spare - (spare / RESOLVING.0).min(RESOLVING.1)).min(left - left / MEASURED.0);
         let len =
             match goal.tolerance {

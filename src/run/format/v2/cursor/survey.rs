@@ -9,7 +9,7 @@ use crate::adapt::cells::{Stock, Survey, state as cells};
 use crate::transform::{Piecewise, Span};
 
 by_fields! {
-    Survey { key, planned, fills_bins, spent, effort, opened_at, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, returned, unexplained, outliers, flushed, voids, cached }
+    Survey { key, planned, fills_bins, spent, effort, opened_at, given_up, tasks, looks, ladders, cells, zooms, anchors, scale, stocks, rims, constants, territories, swept, sweep, returned, unexplained, outliers, flushed, voids, cached }
     Stock { integral, size, error, rough, target }
     Span { ends, anchor, rate, middle }
     cells::Ladder { anchor, is_outward, is_at_pole, xs, profiles, cleared, cut, to_extrapolate, flushed, noise, noise_in_cells }
