@@ -147,26 +147,29 @@ impl Driver<'_> {
 
     /// The estimate from this stage's samples alone.
     pub(super) fn own_summary(&self) -> Result<Summary, Error> {
-        Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), &[])
+        Summary::new(self.problem, self.outputs(), self.segment()?.as_slice(), &[], [0; 2])
     }
 
     /// The estimate from all that counts, held against all that does not.
     pub(super) fn summary(&self) -> Result<Summary, Error> {
-        let bounds = &self.state.schedule.evidence.bounds;
-        if self.problem.is_ln {
-            return Summary::of_logarithm(self.problem, self.segments()?);
+        let (problem, bounds) = (self.problem, &self.state.schedule.evidence.bounds);
+        let first = self.state.takeover.map_or(0, |takeover| takeover.repeated);
+        let set_ups =
+            [first, self.evaluations().saturating_sub(first).saturating_sub(self.counted())];
+        if problem.is_ln {
+            return Summary::of_logarithm(problem, self.segments()?, set_ups);
         }
         if self.sealed.is_empty() {
-            let segment = self.segment()?;
+            let own = self.segment()?;
             let mut summary =
-                Summary::new(self.problem, self.outputs(), segment.as_slice(), bounds)?;
+                Summary::new(problem, self.outputs(), own.as_slice(), bounds, set_ups)?;
             // Too few samples for groups fill no block, so their scores are still at hand.
-            if segment.is_some_and(|segment| segment.tally.count() < LEAST_TO_GROUP) {
+            if own.is_some_and(|own| own.tally.count() < LEAST_TO_GROUP) {
                 summary.correlate(&self.state.accumulation.pending)?;
             }
             return Ok(summary);
         }
-        Summary::new(self.problem, self.outputs(), &self.segments()?, bounds)
+        Summary::new(problem, self.outputs(), &self.segments()?, bounds, set_ups)
     }
 
     /// All that counts.

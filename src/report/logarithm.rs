@@ -16,6 +16,7 @@ impl Summary {
     pub(crate) fn of_logarithm(
         problem: &Problem,
         mut segments: Vec<Segment>,
+        set_ups: [u64; 2],
     ) -> Result<Self, Error> {
         let exponent_of = |segment: &Segment| {
             let Tally::Sums(sums) = &segment.tally else { return 0 };
@@ -31,7 +32,7 @@ impl Summary {
             let shortfall = exponent.saturating_sub(exponent_of(segment));
             segment.scale.exponent += (shortfall - 500).max(0) - exponent;
         }
-        let mut summary = Self::new(problem, 1, &segments, &[])?;
+        let mut summary = Self::new(problem, 1, &segments, &[], set_ups)?;
         let (reading, ln_unit) = (&mut summary.readings[0], f64::from(exponent) * LN_2);
         let estimate = &mut reading.estimate;
         let size = estimate.value.max(0.0);

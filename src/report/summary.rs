@@ -11,6 +11,9 @@ use crate::{Error, Method};
 pub(super) const SAMPLES_THAT_DIFFER: f64 = 2.0;
 /// A segment's caveat is the run's if it holds this share of the variance.
 const NOTICEABLE: f64 = 0.1;
+/// A segment spoils another if joining them would multiply the other's error by this. Two that are
+/// equally good would need error bars eight times apart, which chance gives under once in 10,000 runs.
+const SPOILING: f64 = 4.0;
 /// The level at which the measurement must agree with other stages. With a few of them, under one
 /// sound run in a thousand is flagged.
 pub(crate) const AGREEMENT: f64 = 0.9999;
@@ -78,16 +81,18 @@ impl Summary {
     }
 
     /// `bounds` holds, for each output or for none, the least and the most that other stages allow.
+    /// `set_ups` holds the evaluations of the first segment's set-up, and of all later ones together.
     pub(crate) fn new(
         problem: &Problem,
         outputs: usize,
         segments: &[Segment],
         bounds: &[[f64; 2]],
+        set_ups: [u64; 2],
     ) -> Result<Self, Error> {
         let mut summary = match segments {
             [] => return Ok(Self::without_samples(outputs, f64::INFINITY)),
             [only] => only.summary(problem)?,
-            _ => Self::joined(problem, segments)?,
+            _ => Self::joined(problem, segments, set_ups)?,
         };
         for (output, reading) in
             summary.readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_flat)
@@ -108,45 +113,49 @@ impl Summary {
         Ok(summary)
     }
 
-    /// The mean of the segments, weighted by their counts: inverse variances would bias it.
-    fn joined(problem: &Problem, segments: &[Segment]) -> Result<Self, Error> {
-        let mut pooled: Vec<Segment> = Vec::new();
+    /// The weighted mean of the segments.
+    fn joined(problem: &Problem, segments: &[Segment], set_ups: [u64; 2]) -> Result<Self, Error> {
+        let mut pooled: Vec<(Segment, u64)> = Vec::new();
         for segment in segments {
-            if !pooled.iter_mut().any(|earlier| earlier.absorb(segment)) {
-                pooled.push(segment.clone());
+            if !pooled.iter_mut().any(|(earlier, _)| earlier.absorb(segment)) {
+                pooled.push((segment.clone(), set_ups[pooled.len().min(1)]));
             }
         }
         // A single sample has no error bar to lend.
-        pooled.sort_by_key(|segment| std::cmp::Reverse(segment.tally.count()));
-        pooled.truncate(pooled.partition_point(|segment| segment.tally.count() > 1).max(1));
-        if let [only] = &pooled[..] {
+        pooled.sort_by_key(|(segment, _)| std::cmp::Reverse(segment.tally.count()));
+        pooled.truncate(pooled.partition_point(|(segment, _)| segment.tally.count() > 1).max(1));
+        if let [(only, _)] = &pooled[..] {
             return only.summary(problem);
         }
-        let count = pooled.iter().map(|segment| segment.tally.count() as f64).sum::<f64>();
-        let weighted = |segment: &Segment| {
-            Ok((segment.tally.count() as f64 / count, segment.summary(problem)?))
+        let effort = |(segment, set_up): &(Segment, u64)| {
+            let samples = segment.tally.count() as f64;
+            Effort { samples, evaluations: samples + *set_up as f64 }
         };
-        let parts = pooled.iter().map(weighted).collect::<Result<Vec<_>, Error>>()?;
-
-        let joined = |reading: &dyn Fn(&Self) -> Reading| {
-            join(&Vec::from_iter(parts.iter().map(|(weight, part)| (*weight, reading(part)))))
+        let efforts = Vec::from_iter(pooled.iter().map(effort));
+        let parts: Vec<_> = Result::from_iter(pooled.iter().map(|(own, _)| own.summary(problem)))?;
+        let of_output = |output: usize| {
+            let readings = Vec::from_iter(parts.iter().map(|part| part.readings[output]));
+            let weights = weights(&efforts, &readings);
+            (join(&weights, readings), weights)
         };
-        let of_output = |output: usize| joined(&|part| part.readings[output]);
+        let (readings, weights): (_, Vec<_>) = (0..parts[0].readings.len()).map(of_output).unzip();
+        // The bins take the weights of their total, so that they add up to it.
         let of_bin = |bin: usize| {
             let reading = |own: Estimate| Reading { is_flat: own.value == 0.0, ..Reading::of(own) };
-            joined(&|part| reading(part.bins[bin])).estimate
+            join(&weights[0], parts.iter().map(|part| reading(part.bins[bin]))).estimate
         };
-        let mut whole = Self::of((0..parts[0].1.readings.len()).map(of_output).collect());
-        whole.bins = (0..parts[0].1.bins.len()).map(of_bin).collect();
+        let mut whole = Self::of(readings);
+        whole.bins = (0..parts[0].bins.len()).map(of_bin).collect();
         let mut are_known = true;
-        for (weight, part) in &parts {
-            let share = |(own, all): (&Reading, &Reading)| {
-                weight * own.estimate.std_error / all.estimate.std_error
+        for (index, part) in parts.iter().enumerate() {
+            let share = |(output, weights): (usize, &Vec<f64>)| {
+                let [own, all] = [part, &whole].map(|of| of.readings[output].estimate.std_error);
+                weights[index] * own / all
             };
-            let shares = Vec::from_iter(part.readings.iter().zip(&whole.readings).map(share));
+            let shares = Vec::from_iter(weights.iter().enumerate().map(share));
             whole.correlations.add(&part.correlations, &shares);
             are_known &= part.correlations.are_known()
-                || shares.iter().all(|share| share * share <= NOTICEABLE);
+                || !shares.iter().any(|share| share * share > NOTICEABLE);
         }
         if !are_known {
             whole.correlations = Correlations::default();
@@ -170,8 +179,59 @@ impl Summary {
     }
 }
 
-/// Joins weighted readings, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
-fn join(parts: &[(f64, Reading)]) -> Reading {
+/// What went into a segment: its measured samples, and those together with its set-up.
+struct Effort {
+    samples: f64,
+    evaluations: f64,
+}
+
+impl Effort {
+    fn is_far_below(&self, other: &Self) -> bool {
+        2.0 * self.evaluations <= other.evaluations
+    }
+}
+
+/// Each segment's weight in one output, of which `readings` holds its estimate.
+///
+/// Weights go by counts. Inverse variances would bias the mean, since a segment that misses a rare
+/// large value is both too low and too sure. But a segment gets no weight if it would spoil a sound
+/// one, and is unlikely to have met anything that the other missed.
+fn weights(efforts: &[Effort], readings: &[Reading]) -> Vec<f64> {
+    let gives_way = |own: usize, other: usize| {
+        let ([effort, theirs], [rough, precise]) = (
+            [&efforts[own], &efforts[other]],
+            [&readings[own].estimate, &readings[other].estimate],
+        );
+        let weight = effort.samples / (effort.samples + theirs.samples);
+        let spoils = weight * rough.std_error > SPOILING * precise.std_error;
+        if readings[other].is_flat || precise.caveat.is_some() || theirs.is_far_below(effort) {
+            false
+        } else if effort.is_far_below(theirs) {
+            spoils || disagree(rough, precise)
+        } else {
+            spoils && rough.caveat.is_none() && !disagree(rough, precise)
+        }
+    };
+    let mut counts = Vec::from_iter(efforts.iter().map(|effort| effort.samples));
+    for own in (0..counts.len()).rev() {
+        // It gives way only to one that is still in, so some segment always is.
+        if (0..counts.len()).any(|other| counts[other] > 0.0 && gives_way(own, other)) {
+            counts[own] = 0.0;
+        }
+    }
+    let total = counts.iter().sum::<f64>();
+    counts.iter().map(|count| count / total).collect()
+}
+
+/// Whether their intervals have no value in common.
+fn disagree(first: &Estimate, second: &Estimate) -> bool {
+    (first.value - second.value).abs() > first.half_width(AGREEMENT) + second.half_width(AGREEMENT)
+}
+
+/// Joins readings, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
+fn join(weights: &[f64], readings: impl IntoIterator<Item = Reading>) -> Reading {
+    let weighted = weights.iter().copied().zip(readings);
+    let parts = &Vec::from_iter(weighted.filter(|&(weight, _)| weight > 0.0));
     let sum =
         |of: fn(&Reading) -> f64| parts.iter().map(|(weight, part)| weight * of(part)).sum::<f64>();
     let errors = parts.iter().map(|(weight, part)| weight * part.estimate.std_error);
@@ -186,7 +246,10 @@ fn join(parts: &[(f64, Reading)]) -> Reading {
             uncertainty += share * share / degrees_of_freedom;
         }
         // A segment that saw one value has no error to show that it is far from the others.
-        let is_astray = part.is_flat && weight * (part.estimate.value - value).abs() > std_error;
+        let is_astray = match part.is_flat {
+            true => weight * (part.estimate.value - value).abs() > std_error,
+            false => !parts[0].1.is_flat && disagree(&part.estimate, &first),
+        };
         let own = part.estimate.caveat.filter(|_| share > NOTICEABLE);
         caveat = caveat.or(own).or((is_astray && !is_flat).then_some(Caveat::StagesDisagree));
     }

@@ -102,7 +102,8 @@ impl Version1 {
     fn has_converged(&self, problem: &Problem, sums: &Sums, segment: &Segment) -> bool {
         let is_due = sums.count >= self.state.next_check;
         let Some(tolerance) = self.settings().tolerance.filter(|_| is_due) else { return false };
-        let summary = Summary::new(problem, self.outputs, std::slice::from_ref(segment), &[]);
+        let summary =
+            Summary::new(problem, self.outputs, std::slice::from_ref(segment), &[], [0; 2]);
         let readings = summary.map_or(Vec::new(), |summary| summary.readings);
         let is_met = |output: usize| {
             let Some(reading) = readings.get(output) else { return false };

@@ -100,6 +100,60 @@ fn shards_of_another_revision_merge_honestly_from_any_step() {
     assert_honest(&merged, BUDGET);
 }
 
+/// A finished run of `budget`, and what it becomes with `more` evaluations in another revision.
+fn extended(estimator: &impl Estimator, seed: u64, budget: u64, more: u64) -> [Estimate; 2] {
+    let mut job = Run::new(budget).seed(seed).start(estimator).unwrap();
+    let before = job.run().unwrap();
+    let longer = Run::new(budget.max(before.evaluations() + more));
+    [before, longer.resume(estimator, foreign(&job.checkpoint())).unwrap().run().unwrap()]
+}
+
+#[test]
+fn a_short_extension_in_another_revision_does_not_spoil_a_precise_result() {
+    fn check(name: &str, estimator: &impl Estimator, budget: u64, exact: f64) {
+        for (seed, more) in (0..60).zip([2, 50, 99, 150, 400, 900].into_iter().cycle()) {
+            let [before, after] = extended(estimator, seed, budget, more);
+            let case = format!("{name}, seed {seed}, {more} more: {before} became {after}");
+            // A segment is kept while it adds up to four times the error.
+            assert!(after.std_error() < 5.0 * before.std_error(), "{case}");
+            assert!(after.confidence_interval(0.999_99).unwrap().contains(&exact), "{case}");
+            assert_eq!(after.caveat(), None, "{case}");
+        }
+    }
+    check("exp", &Integral::new(f64::exp, 0.0, 1.0).unwrap(), 2_000, 1f64.exp_m1());
+    // Fifty plain samples often miss this peak, and are then sure of a wrong value.
+    let peak = |x: f64| 1.0 + 0.01 * x + (-1e4 * (x - 0.3) * (x - 0.3)).exp();
+    let exact = 1.005 + std::f64::consts::PI.sqrt() / 100.0;
+    check("peak", &Integral::new(peak, 0.0, 1.0).unwrap(), 5_000, exact);
+    // So does a short survey miss this one.
+    let narrow = |x: f64| 1.0 + x + (-1e8 * (x - 0.3) * (x - 0.3)).exp();
+    let exact = 1.5 + std::f64::consts::PI.sqrt() / 1e4;
+    check("narrow peak", &Integral::new(narrow, 0.0, 1.0).unwrap(), BUDGET, exact);
+    let plane = Integral::over(|[x, y]: [f64; 2]| (x + y).exp(), [(0.0, 1.0); 2]).unwrap();
+    check("plane", &plane, BUDGET, 1f64.exp_m1().powi(2));
+}
+
+#[test]
+fn a_long_extension_in_another_revision_is_not_spoilt_by_a_rough_result() {
+    let exp = Integral::new(f64::exp, 0.0, 1.0).unwrap();
+    for seed in 0..20 {
+        let [_, after] = extended(&exp, seed, 50, 5_000);
+        assert!(after.std_error() < 1e-14, "{after}");
+    }
+}
+
+#[test]
+fn a_rare_spike_that_one_revision_meets_keeps_its_weight() {
+    // Each half meets the spike about once, so one often has a far smaller error bar than the other.
+    const RUNS: u64 = 1_000;
+    let f = |[x, y]: [f64; 2]| x + if x < 0.02 && y < 0.025 { 2_000.0 } else { 0.0 };
+    let spike = Integral::over(f, [(0.0, 1.0); 2]).unwrap().method(Method::Sobol);
+    let sum: f64 = (0..RUNS).map(|seed| extended(&spike, seed, 2_100, 2_100)[1].value()).sum();
+    // The spike adds 1, from a mean of two hits in a run, which independent points would give to 1 / √2.
+    let error = (0.5 / RUNS as f64).sqrt();
+    assert!((sum / RUNS as f64 - 1.5).abs() < 4.0 * error, "{}", sum / RUNS as f64);
+}
+
 #[test]
 fn a_logarithm_with_no_room_for_a_new_set_up_keeps_what_it_has() {
     let integral = crate::Integral::ln(|x: f64| -9_000.0 - x, (0.0, 1.0)).unwrap();
