@@ -34,7 +34,7 @@ fn travelled<T: Serialize + DeserializeOwned + PartialEq + Debug>(item: &T) -> T
     let copy: T = serde_json::from_value(value).unwrap();
     let copy: T = toml::from_str(&toml::to_string(&copy).unwrap()).unwrap();
     let copy: T = bson::deserialize_from_slice(&bson::serialize_to_vec(&copy).unwrap()).unwrap();
-    let copy: T = postcard::from_bytes(&postcard::to_allocvec(&copy).unwrap()).unwrap();
+    let copy: T = postcard::from_bytes(&postcard::to_vec(&copy).unwrap()).unwrap();
     assert_eq!(item, &copy);
     assert_eq!(serde_json::to_string(&copy).unwrap(), text);
     copy

@@ -63,7 +63,7 @@ fn neighbouring_seeds_and_batches_start_apart() {
     for (starts, name) in [(starts, "seeds"), (batches, "batches")] {
         for (first, second) in (0..64).map(|lanes| (lanes / 8, lanes % 8)) {
             assert_independent(
-                starts.chunks_exact(2).map(|pair| (pair[0][first], pair[1][second])),
+                starts.as_chunks::<2>().0.iter().map(|pair| (pair[0][first], pair[1][second])),
                 name,
             );
         }

@@ -9,5 +9,5 @@ pub(crate) fn checksum(layout: &impl Serialize) -> String {
 }
 
 pub(crate) fn encoded(data: &impl Serialize) -> Vec<u8> {
-    postcard::to_allocvec(data).expect("postcard encodes any plain data")
+    postcard::to_vec(data).expect("postcard encodes any plain data")
 }

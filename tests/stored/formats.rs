@@ -66,7 +66,7 @@ impl Format {
                 let on_one_line = PrettyConfig::new().depth_limit(0);
                 ron::ser::to_string_pretty(item, on_one_line.struct_names(true))?.into()
             }
-            Postcard => postcard::to_allocvec(item)?,
+            Postcard => postcard::to_vec(item)?,
             Bincode => encode_to_vec(item, standard())?,
             LegacyBincode => encode_to_vec(item, legacy())?,
         })

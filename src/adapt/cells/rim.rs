@@ -50,8 +50,12 @@ impl Ladder {
         let ((first, first_mass), (distance, mass)) = (probe(0), probe(last?));
         let folds = self.folds_between(first, distance);
         let growth = (ln(mass / first_mass) / folds).min(STEEPEST);
-        Some(NoiseLaw { distance, mass, growth, uncertainty: 2.0 * LN_UNCERTAINTY / folds })
-            .filter(|_| mass > 0.0)
+        (mass > 0.0).then_some(NoiseLaw {
+            distance,
+            mass,
+            growth,
+            uncertainty: 2.0 * LN_UNCERTAINTY / folds,
+        })
     }
 
     /// The mass of an output's noise at a distance, and the most that it could add to one value's.
