@@ -77,4 +77,9 @@ impl Method {
     pub(crate) fn is_smoothed(self) -> bool {
         self == Self::SmoothedLattice
     }
+
+    /// Whether its points are those of a sequence, spread evenly over the cube.
+    pub(crate) fn is_plain_sequence(self) -> bool {
+        matches!(self, Self::Sobol | Self::Lattice)
+    }
 }

@@ -39,6 +39,10 @@ pub(crate) struct Evidence {
     pub witnesses: Vec<Witness>,
     /// A list for each output, or none.
     pub outliers: Vec<Vec<Outlier>>,
+    /// The places beside the cube's edges that are yet to be tested for jumps.
+    pub outer_places: Vec<Vec<f64>>,
+    /// For each output or for none, the largest jump that was found there.
+    pub jumps: Vec<f64>,
     /// For each output, the least and the most that other estimates allow, in the integral's
     /// units. Empty until there is one.
     pub bounds: Vec<[f64; 2]>,
@@ -115,8 +119,9 @@ impl Evidence {
     pub(crate) fn see_visits(&mut self, terrain: &Terrain, sampler: Option<&Sampler>, count: u64) {
         let (visits, ln_count) = (&terrain.visits, ln(count as f64));
         self.outliers.resize(terrain.constants.len(), Vec::new());
-        for sampler in [None].into_iter().chain(sampler.map(Some)) {
-            let ln_densities = visits.ln_densities(sampler);
+        let (cloud, closing) = visits.cloud();
+        let mixed = sampler.map(|own| own.ln_densities(&cloud, closing.ln_plain.clone()));
+        for ln_densities in [closing.ln_plain].into_iter().chain(mixed) {
             for (output, &constant) in terrain.constants.iter().enumerate() {
                 // Each is the worst of those that are far less explained than the one before.
                 let mut least_score = NOTHING / 2.0;
@@ -197,6 +202,12 @@ impl Evidence {
                 *most = most.min(value + reach);
             }
         }
+    }
+
+    /// The error in an output's mean score from a jump beside a bound, which `count` samples may miss.
+    pub(crate) fn unseen(&self, stage: &Stage, output: usize, count: f64) -> f64 {
+        let jump = self.jumps.get(output).filter(|_| stage.method.is_plain_sequence());
+        jump.map_or(0.0, |jump| jump / count)
     }
 
     /// What an output's mean score may lack, going by the witnesses that the measurement does not

@@ -3,6 +3,7 @@
 
 pub(crate) mod cells;
 mod choice;
+pub(crate) mod edges;
 mod evidence;
 pub(crate) mod isolated;
 pub(crate) mod peaks;

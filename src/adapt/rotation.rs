@@ -29,9 +29,7 @@ pub(crate) fn rotation(terrain: &mut Terrain) -> Result<Option<Frame>, Halt> {
     }
     let mut points = terrain.cube(axes, CANDIDATES * affordable);
     points.open(terrain.sides);
-    let values = terrain.values(&points)?;
-    let soundings = terrain.soundings(values.clone(), points.clone().close(terrain.sides));
-    terrain.visits.add(&points, &soundings, true);
+    let values = terrain.values_at_drawn(&points)?;
     // A value that others share is that of a flat part, such as a payoff of zero.
     let is_unique =
         |row: &Vec<f64>, at: usize| row.iter().filter(|&&own| own == row[at]).count() == 1;

@@ -129,7 +129,7 @@ impl<'a> Terrain<'a> {
         Ok(self.soundings(values, closing))
     }
 
-    pub(crate) fn soundings(&mut self, mut outputs: Vec<Vec<f64>>, closing: Closing) -> Soundings {
+    fn soundings(&mut self, mut outputs: Vec<Vec<f64>>, closing: Closing) -> Soundings {
         self.voids.clear();
         for (row, &constant) in outputs.iter_mut().zip(&self.constants) {
             let is_void = |value: f64| !(value.is_finite() || self.is_ln && value < 0.0);
@@ -138,6 +138,16 @@ impl<'a> Terrain<'a> {
         }
         self.has_voids |= !self.voids.is_empty() && self.sides.iter().any(Axis::is_infinite);
         Soundings { outputs, closing }
+    }
+
+    /// Visits a cloud that was drawn at random, and gives the values themselves.
+    pub(crate) fn values_at_drawn(&mut self, cloud: &Cloud) -> Result<Vec<Vec<f64>>, Halt> {
+        let mut closed = cloud.clone();
+        let closing = closed.close(self.sides);
+        let values = self.values(&closed)?;
+        let soundings = self.soundings(values.clone(), closing);
+        self.visits.add(cloud, &soundings, true);
+        Ok(values)
     }
 
     /// Visits a cloud, which a search may have drawn at random, and gives what lies above the floors.
@@ -152,13 +162,22 @@ impl<'a> Terrain<'a> {
         Ok(soundings)
     }
 
-    /// Visits the centre of a frame, which stands for its unit ball, and gives each output's height.
-    pub(crate) fn visit(&mut self, frame: &Frame) -> Result<Vec<f64>, Halt> {
-        let rows = self.sample(&Cloud::of_points(self.axes(), &[&frame.centre]))?.outputs;
+    /// Visits a point that stands for a volume, and gives each output's height.
+    pub(crate) fn visit_at(&mut self, point: &[f64], ln_volume: f64) -> Result<Vec<f64>, Halt> {
+        let rows = self.sample(&Cloud::of_points(point.len(), &[point]))?.outputs;
         let heights = Vec::from_iter(rows.iter().map(|row| row[0]));
-        let ln_volume = frame.ln_ball();
-        self.visits.push(Visit { point: &frame.centre, heights: &heights, ln_volume });
+        self.visits.push(Visit { point, heights: &heights, ln_volume });
         Ok(heights)
+    }
+
+    /// The same for the centre of a frame, which stands for its unit ball.
+    pub(crate) fn visit(&mut self, frame: &Frame) -> Result<Vec<f64>, Halt> {
+        self.visit_at(&frame.centre, frame.ln_ball())
+    }
+
+    /// The logarithm of the Jacobian at a point.
+    pub(crate) fn ln_jacobian(&self, point: &[f64]) -> f64 {
+        Cloud::of_points(point.len(), &[point]).close(self.sides).ln_jacobians[0]
     }
 
     /// One height for all outputs.
@@ -176,6 +195,11 @@ impl<'a> Terrain<'a> {
             }
         }
         sums
+    }
+
+    /// The same for one height of each.
+    pub(crate) fn sum(&mut self, heights: &[f64]) -> f64 {
+        self.combined(heights.iter().map(|&height| vec![height; LANES]).collect())[0]
     }
 
     pub(crate) fn heights(&mut self, cloud: &Cloud) -> Result<Vec<f64>, Halt> {

@@ -6,7 +6,7 @@
 
 use super::terrain::{MOST_NUMBERS, NOTHING, Soundings};
 use crate::math::ln;
-use crate::transform::{Axis, Cloud, Frame, Sampler};
+use crate::transform::{Axis, Closing, Cloud, Frame};
 
 /// A value that would not add e^−this of another's mass, were it everywhere, is below rounding.
 const NEGLIGIBLE: f64 = 37.0;
@@ -127,23 +127,16 @@ impl<'a> Visits<'a> {
         self.retain(|index, _| is_kept[index]);
     }
 
-    fn cloud(&self) -> Cloud {
-        Cloud::of_points(self.sides.len(), &Vec::from_iter(self.iter().map(|visit| visit.point)))
-    }
-
-    /// The logarithm of a sampler's density at each, or with none, that of plain points.
-    pub(crate) fn ln_densities(&self, sampler: Option<&Sampler>) -> Vec<f64> {
-        let cloud = self.cloud();
-        let ln_plain = cloud.clone().close(self.sides).ln_plain;
-        match sampler {
-            Some(sampler) => sampler.ln_densities(&cloud, ln_plain),
-            None => ln_plain,
-        }
+    pub(crate) fn cloud(&self) -> (Cloud, Closing) {
+        let points = Vec::from_iter(self.iter().map(|visit| visit.point));
+        let cloud = Cloud::of_points(self.sides.len(), &points);
+        let closing = cloud.clone().close(self.sides);
+        (cloud, closing)
     }
 
     /// Lets none stand for more than the ball around a summit that it lies on.
     pub(crate) fn confine(&mut self, summit: &Frame) {
-        let (mut cloud, ln_ball) = (self.cloud(), summit.ln_ball());
+        let (mut cloud, ln_ball) = (self.cloud().0, summit.ln_ball());
         summit.standardise(&mut cloud);
         for (numbers, square) in self.numbers.chunks_mut(self.stride).zip(cloud.squares()) {
             let most = ln_ball + cloud.axes as f64 / 2.0 * ln(square.max(1.0));

@@ -1,4 +1,4 @@
-//! The engine's part in a hunt for peaks or for a rotation: evaluating what it asks for, and going on
+//! The engine's part in a hunt for peaks, a rotation or jumps: evaluating what it asks for, and going on
 //! from what it finds.
 //!
 //! The values so far are the accumulation's pending ones, so checkpoints keep them.
@@ -13,10 +13,11 @@ use super::schedule::FARTHEST_HORIZON;
 use super::stages::MOST_SCORES;
 use super::{Driver, Executor, Phase, Schedule};
 use crate::adapt::peaks::{Aim, Findings, Searched, hunt};
-use crate::adapt::{Halt, Terrain, rotation};
+use crate::adapt::{Halt, Terrain, edges, rotation};
 use crate::batch::{Points, Values};
 use crate::points::derive_key;
 use crate::problem::Problem;
+use crate::stage::MOST_SMOOTHED_AXES;
 use crate::transform::{Frame, Sampler};
 use crate::{Error, Method};
 
@@ -54,7 +55,10 @@ pub(super) fn evaluate_more(
 
 impl Schedule {
     pub(super) fn is_exploring(&self) -> bool {
-        matches!(self.phase, Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate)
+        matches!(
+            self.phase,
+            Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate | Phase::Edges
+        )
     }
 
     /// The evaluations that the current hunt may make.
@@ -76,8 +80,9 @@ impl Schedule {
         self.spent += values.len() as u64;
         self.stage_start = self.spent;
         self.explored.push(self.phase.clone());
-        if self.phase == Phase::Rotate {
-            self.rotation = rotation.map(Arc::new);
+        if matches!(self.phase, Phase::Rotate | Phase::Edges) {
+            self.rotation = rotation.map(Arc::new).or(self.rotation.take());
+            self.evidence.outer_places = Vec::new();
             self.phase = self.after_pilot(problem, budget);
             return Ok(());
         }
@@ -139,22 +144,20 @@ impl Driver<'_> {
             allowance,
             &mut evaluate,
         );
-        let (mut findings, mut frame) = (None, None);
-        let outcome = if schedule.phase != Phase::Rotate {
-            let (points, scores) = (
-                point_set(problem, &schedule.search(problem), None).0,
-                &schedule.training.searched,
-            );
+        let (mut findings, mut frame, mut evidence) = (None, None, schedule.evidence.clone());
+        let hunt_for = |terrain: &mut Terrain, aim| {
+            let points = point_set(problem, &schedule.search(problem), None).0;
+            let scores = &schedule.training.searched;
             let searched = (!scores.is_empty()).then_some(Searched { points: &*points, scores });
-            let aim = match schedule.phase {
-                Phase::Glance => Aim::Glance,
-                Phase::Tails => Aim::Tails,
-                _ => Aim::Peaks,
-            };
             hunt(terrain, schedule.horizon, searched, &schedule.hints, aim)
-                .map(|found| findings = found)
-        } else {
-            rotation(terrain).map(|found| frame = found)
+        };
+        let outcome = match schedule.phase {
+            Phase::Rotate => rotation(terrain).map(|found| frame = found),
+            Phase::Edges => edges::jumps(terrain, &evidence.outer_places, schedule.horizon)
+                .map(|found| evidence.jumps = found),
+            Phase::Glance => hunt_for(terrain, Aim::Glance).map(|found| findings = found),
+            Phase::Tails => hunt_for(terrain, Aim::Tails).map(|found| findings = found),
+            _ => hunt_for(terrain, Aim::Peaks).map(|found| findings = found),
         };
         match outcome {
             Ok(()) | Err(Halt::Spent) => {}
@@ -163,7 +166,13 @@ impl Driver<'_> {
         }
         let mixture = findings.as_ref().map(|findings| findings.mixture.clone());
         let sampler = mixture.map(|own| Sampler::new(&problem.axes, own.clone(), own.turns()));
-        let mut evidence = schedule.evidence;
+
+        if schedule.phase == Phase::Tails
+            && findings.is_none()
+            && problem.axes.len() <= MOST_SMOOTHED_AXES
+        {
+            evidence.outer_places = edges::outer_visits(terrain, schedule.horizon);
+        }
         evidence.see_visits(terrain, sampler.as_ref(), schedule.horizon);
         self.state.schedule.evidence = evidence;
         let budget = self.budget();

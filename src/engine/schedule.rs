@@ -12,7 +12,7 @@ use super::stages::{PILOT_REPLICATES, SHORTEST_ROUND};
 use crate::Method;
 use crate::adapt::cells::Survey;
 use crate::adapt::peaks::Findings;
-use crate::adapt::{Evidence, Pilot, Samples, Training, choose, mean_size};
+use crate::adapt::{Evidence, Pilot, Samples, Training, choose, edges, mean_size};
 use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::Summary;
@@ -55,6 +55,8 @@ pub(crate) enum Phase {
     Hunt,
     /// Gradients, for a rotation of normal variables.
     Rotate,
+    /// Values beside the edges of the cube, for jumps that plain points would miss.
+    Edges,
     /// One refinement of a grid, with this many left to do, itself included.
     Train(usize),
     /// A few samples through a given map, for the size of the integrand.
@@ -80,7 +82,7 @@ pub(crate) struct Schedule {
     pub pilots: Vec<Pilot>,
     pub evidence: Evidence,
     pub survey: Option<Box<Survey>>,
-    /// Those of `Glance`, `Tails`, `Hunt` and `Rotate` that are done.
+    /// The phases of exploring that are done.
     pub explored: Vec<Phase>,
     pub findings: Option<Box<Findings>>,
     /// The summits that an outgrown set-up found, from which the next hunt starts too.
@@ -196,6 +198,7 @@ impl Schedule {
             | Phase::Tails
             | Phase::Hunt
             | Phase::Rotate
+            | Phase::Edges
             | Phase::Measure(..) => {
                 unreachable!("it has no samples to learn from")
             }
@@ -208,9 +211,15 @@ impl Schedule {
                     pilot.allow_for_regions();
                 }
                 self.pilots.push(pilot);
+                if samples.stage.method.is_smoothed() && !problem.has_infinite_side() {
+                    self.evidence.outer_places.extend(edges::outer_places(samples, self.horizon));
+                }
                 self.after_pilot(problem, budget)
             }
         };
+        if self.measurement().is_some() {
+            self.evidence.outer_places = Vec::new();
+        }
     }
 
     pub(super) fn after_probe(&self, problem: &Problem, budget: u64) -> Phase {
@@ -315,6 +324,9 @@ impl Schedule {
             [only] => only,
             _ => choose(&self.pilots, &self.directions(problem)).unwrap_or(Method::Sobol),
         };
+        if method.is_plain_sequence() && !self.evidence.outer_places.is_empty() {
+            return Phase::Edges;
+        }
         if method == Method::Independent {
             return Phase::Measure(method, Measurement::INDEPENDENT);
         }

@@ -101,7 +101,7 @@ impl Schedule {
         };
         match &self.phase {
             Phase::Survey => single(Method::Adaptive, 0),
-            Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate => {
+            Phase::Glance | Phase::Tails | Phase::Hunt | Phase::Rotate | Phase::Edges => {
                 single(Method::Independent, 0)
             }
             Phase::Probe => single(

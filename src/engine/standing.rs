@@ -110,7 +110,10 @@ impl Driver<'_> {
         let doubts = match &tally {
             Tally::Sums(sums) if self.problem.has_set_up() => {
                 let doubt = |output: usize| Doubt {
-                    unseen: schedule.training.unseen(stage, output, sums.count as f64),
+                    unseen: schedule
+                        .training
+                        .unseen(stage, output, sums.count as f64)
+                        .max(schedule.evidence.unseen(stage, output, sums.count as f64)),
                     witnessed: schedule.evidence.unconfirmed(
                         stage,
                         &self.problem.axes,

@@ -2,10 +2,10 @@
 //!
 //! A grid starves whatever its training missed, so half of the points ignore the grids: a
 //! defensive mixture (Hesterberg 1995). Weighting every point by the mixture's density would undo
-//! the grids' work on a smooth integrand. So the integrand is split in two, point by point. The
-//! plain points measure what lies above a multiple of the grids' density, where that density is
-//! low. The grids measure the rest, which they share by the balance heuristic (Veach and Guibas
-//! 1995). The two parts add up to the integrand, so the result is unbiased.
+//! the grids' work on a smooth integrand. So the integrand is split in two, point by point. All
+//! points measure what lies above a multiple of the grids' density, and the grids alone measure the
+//! rest. Each part is shared by the balance heuristic (Veach and Guibas 1995). The two add up to the
+//! integrand, so the result is unbiased, and no point that meets a large value scores nothing.
 
 use std::sync::Arc;
 
@@ -17,9 +17,6 @@ use crate::simd::*;
 /// The grids explain values up to a multiple of their density that lies in this range. No score of theirs
 /// is then a much larger multiple of the mean.
 const EXPLAINED: (f64, f64) = (1.5, 8.0);
-/// From this density up the grids need no help. Below it, handing over in proportion keeps the
-/// weights of both kinds of point at 2 or less.
-const SELF_RELIANT: f64 = 2.0;
 
 /// Where to sample an integrand, as learned by [`Integral::train`](crate::Integral::train).
 ///
@@ -140,7 +137,7 @@ impl Transform for Defended {
             }
             let samples = own.iter_mut().zip(excess).zip(total).zip(&mut batch.weights[places]);
             for (((own, excess), &mut total), weight) in samples {
-                let handed_over = (1.0 - total / SELF_RELIANT).max(0.0);
+                let handed_over = (1.0 + total).recip();
                 let doubled = 2.0 * std::mem::replace(weight, 1.0);
                 (*own, *excess) = match grid {
                     Some(_) => {

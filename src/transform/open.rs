@@ -88,14 +88,23 @@ impl Axis {
         }
     }
 
-    /// How far y is from a typical point, in factors of e, with a sign for the direction.
+    /// The logarithm of how far out y is, or how near to a bound, with a sign for the direction. A power
+    /// of x, or of a normal variable's tail, has a logarithm that is linear in it.
     pub(crate) fn ln_distance(&self, y: f64) -> f64 {
-        if self.kind == Kind::Line { libm::log(y.abs().max(f64::MIN_POSITIVE)) } else { y }
+        match self.kind {
+            Kind::Finite { .. } | Kind::HalfLine { .. } => y,
+            Kind::Line => libm::log(y.abs().max(f64::MIN_POSITIVE)),
+            Kind::Normal => y * y.abs() / 2.0,
+        }
     }
 
-    /// The inverse of [`ln_distance`](Self::ln_distance), on the same side of zero as `like`.
+    /// The inverse of [`ln_distance`](Self::ln_distance). On the whole line it has the sign of `like`.
     pub(crate) fn at_ln_distance(&self, ln_distance: f64, like: f64) -> f64 {
-        if self.kind == Kind::Line { exp(ln_distance).copysign(like) } else { ln_distance }
+        match self.kind {
+            Kind::Finite { .. } | Kind::HalfLine { .. } => ln_distance,
+            Kind::Line => exp(ln_distance).copysign(like),
+            Kind::Normal => (2.0 * ln_distance.abs()).sqrt().copysign(ln_distance),
+        }
     }
 
     /// The cube's coordinate of the plain points that lie at y, or as near as any do.

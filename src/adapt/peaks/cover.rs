@@ -7,9 +7,9 @@ use super::discovery::Reached;
 use super::rounds::Round;
 use super::{Hunt, MOST_PEAKS};
 use crate::adapt::terrain::{Halt, NOTHING, Terrain};
+use crate::math::exp;
 use crate::math::linear::along;
-use crate::math::{exp, ln};
-use crate::transform::{Cloud, Frame, Peak, Peaks};
+use crate::transform::{Cloud, Frame, Peak};
 
 /// Each peak needs this many samples of a round.
 const SAMPLES_FOR_A_PEAK: usize = 16;
@@ -65,14 +65,11 @@ impl Hunt<'_, '_> {
         !self.is_walled() && round.misfit() > MISFIT
     }
 
-    /// Looks inward from the deep points that the mixture does not explain, and from those that are
-    /// far larger than the integrand is where it has its mass. Heavy tails explain those at any depth.
+    /// Follows inward the deep points that the mixture does not explain, and those with large values.
     pub(super) fn sound_layers(&mut self, round: &Round) -> Result<(), Halt> {
-        self.audit(round).sound_layers(self.terrain)?;
-        let outputs = round.ln_masses.iter().zip(&round.plain_variances);
-        let typical = Vec::from_iter(outputs.map(|(mass, variance)| mass + ln(1.0 + variance)));
-        let plain = Peaks { plain_share: 1.0, ..Peaks::default() };
-        Audit::new(self.terrain.sides, &plain, &typical, self.horizon).sound_layers(self.terrain)
+        let of_values = Audit::of_values(&round.ln_values, &round.ln_masses, self.horizon);
+        let mut audits = [self.audit(round), of_values].into_iter();
+        audits.try_for_each(|audit| audit.sound_layers(self.terrain, &self.summits[0].frame))
     }
 
     fn audit<'r>(&self, round: &'r Round) -> Audit<'r> {

@@ -18,9 +18,9 @@ pub(super) const GLANCE: usize = 1_024;
 const LATER_DRAW: u64 = 4;
 /// The search may end once this share of the seeds is expected to lead to summits that it lacks.
 const UNCOVERED: f64 = 0.01;
-/// Where nearly every point gives zero, trials are too few for that. So many more draws must then
+/// Where nearly every point gives zero, trials are too few for that. So many draws must then
 /// lead to nothing new.
-const MOST_VAIN_DRAWS: usize = 3;
+const MOST_VAIN_DRAWS: usize = 4;
 /// Summits that are of no account are remembered too, up to this many in all.
 const MOST_SUMMITS: usize = 3 * MOST_PEAKS;
 /// A climb leaves this many evaluations for each axis, to measure its widths with.
@@ -76,8 +76,9 @@ impl Hunt<'_, '_> {
                 return Ok(());
             }
             let has_evidence = self.is_ordinary() || covers(self.trials, known);
-            self.is_unfinished = in_vain <= if has_evidence { 0 } else { MOST_VAIN_DRAWS };
-            if in_vain >= known / 2 && !self.is_unfinished {
+            let least = if has_evidence { 1 } else { MOST_VAIN_DRAWS };
+            if in_vain >= least.max(known / 2) {
+                self.is_unfinished = false;
                 return Ok(());
             }
             let (mut seeds, count) = (self.more_seeds(has_evidence)?, self.summits.len());
@@ -132,9 +133,7 @@ impl Hunt<'_, '_> {
                 failures += u64::from(is_patient || !is_major);
                 continue;
             }
-            // If the budget ends here, it leaves a seed that belongs to no summit.
-            let was_unfinished = self.is_unfinished;
-            self.is_unfinished |= !is_blind;
+
             if self.is_full() {
                 return Ok(());
             }
@@ -142,7 +141,7 @@ impl Hunt<'_, '_> {
                 (self.summits.len(), if is_blind { LONGEST_BLIND * cost } else { u64::MAX });
             let reached = self.add_summit(point, height, most)?;
             let spent = left - self.terrain.left;
-            self.is_unfinished = was_unfinished || reached == Reached::New;
+
             self.trials += u64::from(is_trial && reached != Reached::Nothing);
             if count == 0
                 && reached == Reached::New

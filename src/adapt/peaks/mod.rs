@@ -9,6 +9,7 @@ mod cover;
 mod curvature;
 mod discovery;
 mod findings;
+mod layers;
 mod moments;
 mod rounds;
 mod scan;
@@ -206,7 +207,11 @@ impl Hunt<'_, '_> {
         let peaks = vec![Peak::normal(summit.frame.clone())];
         let mixture = Peaks { peaks, plain_share: 1.0, ..Peaks::default() };
         let audit = Audit::new(self.terrain.sides, &mixture, &ln_masses, self.horizon);
-        audit.sound_layers(self.terrain)?;
+        let ln_jacobian = self.terrain.ln_jacobian(&summit.frame.centre);
+        let ln_values = Vec::from_iter(heights.iter().map(|height| height - ln_jacobian));
+        for audit in [&audit, &Audit::of_values(&ln_values, &ln_masses, self.horizon)] {
+            audit.sound_layers(self.terrain, &summit.frame)?;
+        }
         let Some(point) = audit.worst(&mut self.terrain.visits.clone()) else { return Ok(false) };
         let height = self.terrain.height(&point)?;
         Ok(self.is_on_a_major_summit(&point, height)?.is_none())
@@ -284,7 +289,7 @@ impl Hunt<'_, '_> {
         let Some(round) = last else { return Ok(None) };
         let is_unfinished =
             self.is_unfinished || self.has_cut_a_climb || self.has_open_ridges(&round);
-        let (terrain, summits) = (&*self.terrain, &self.summits);
+        let (terrain, summits) = (&mut *self.terrain, &self.summits);
         let mut mixture = std::mem::take(&mut self.mixture);
         let fitted = mixture.peaks.iter().flat_map(|peak| peak.shares).sum::<f64>();
         mixture.plain_share = (1.0 - fitted).max(fitted * least_plain / (1.0 - least_plain));
@@ -292,12 +297,11 @@ impl Hunt<'_, '_> {
         if round.ln_weight.abs() > ORDINARY_LN_WEIGHT && !has_constant {
             mixture.exponent = (round.ln_weight / LN_2) as i32;
         }
+        let ln_value = terrain.sum(&round.ln_values);
         // On a plateau, the value at every summit is the typical one.
-        let tops = Vec::from_iter(summits.iter().map(|summit| &summit.frame.centre));
-        let ln_jacobians =
-            Cloud::of_points(terrain.axes(), &tops).close(terrain.sides).ln_jacobians;
-        let mut ln_tops = summits.iter().zip(ln_jacobians).map(|(own, by)| own.height - by);
-        let is_level = ln_tops.all(|ln_top| ln_top < round.ln_value + PLATEAU);
+        let mut ln_tops =
+            summits.iter().map(|own| own.height - terrain.ln_jacobian(&own.frame.centre));
+        let is_level = ln_tops.all(|ln_top| ln_top < ln_value + PLATEAU);
         let has_regions = terrain.is_finite_box() && is_level && round.sizes.contains(&0.0);
         Ok(Some(Findings {
             mixture: Arc::new(mixture),

@@ -47,8 +47,8 @@ pub(super) struct Round {
     pub plain_variances: Vec<f64>,
     /// The mean logarithm of the weights, where the integrand has its mass.
     pub ln_weight: f64,
-    /// The same for the values, as the terrain adds up its outputs.
-    pub ln_value: f64,
+    /// For each output, the mean logarithm of its size where it has its mass.
+    pub ln_values: Vec<f64>,
 }
 
 impl Round {
@@ -71,7 +71,9 @@ impl Round {
             Vec::from_iter(closing.ln_plain.iter().zip(&ln_densities).map(|(own, all)| own - all));
         exponentiate(&mut plain, 0.0);
         let (mut plain_variances, mut is_explained) = (Vec::new(), vec![true; len]);
-        for mut row in outputs.iter().cloned() {
+        let mut ln_values = Vec::new();
+        for heights in &outputs {
+            let mut row = heights.clone();
             row.iter_mut().zip(&ln_densities).for_each(|(height, density)| *height -= density);
             let top = highest(&row);
             exponentiate(&mut row, -top);
@@ -79,6 +81,11 @@ impl Round {
             ln_masses.push(if top > NOTHING { top + ln(mean) } else { NOTHING });
             let factor = if top > NOTHING { mean.recip() } else { 0.0 };
             row.iter_mut().for_each(|own| *own *= factor);
+            ln_values.push(if top > NOTHING {
+                mean_ratio(heights, &closing.ln_jacobians, &row)
+            } else {
+                NOTHING
+            });
             plain_variances.push(if top > NOTHING {
                 mean_square(&row, plain.iter().copied()) - 1.0
             } else {
@@ -96,16 +103,10 @@ impl Round {
         if terrain.has_voids {
             bound_the_mass(terrain, &cloud, &sizes, &outputs, &mut mixture.ranges)?;
         }
-        let ln_mass =
-            terrain.combined(ln_masses.iter().map(|&mass| vec![mass; LANES]).collect())[0];
+        let ln_mass = terrain.sum(&ln_masses);
         let seen = ln_masses.iter().filter(|&&mass| mass > NOTHING).count() as f64;
         sizes.iter_mut().for_each(|size| *size /= seen);
-        let mean_ratio = |above: &[f64], below: &[f64]| {
-            let logs = above.iter().zip(below).zip(&sizes).filter(|(_, size)| **size > 0.0);
-            logs.map(|((above, below), size)| (above - below) * size).sum::<f64>() / len as f64
-        };
-        let ln_weight = mean_ratio(&closing.ln_jacobians, &ln_densities);
-        let ln_value = mean_ratio(&terrain.combined(outputs), &closing.ln_jacobians);
+        let ln_weight = mean_ratio(&closing.ln_jacobians, &ln_densities, &sizes);
         Ok((seen > 0.0).then_some(Self {
             cloud,
             sampler,
@@ -116,7 +117,7 @@ impl Round {
             ln_mass,
             plain_variances,
             ln_weight,
-            ln_value,
+            ln_values,
         }))
     }
 
@@ -201,6 +202,12 @@ impl Round {
         }
         None
     }
+}
+
+/// The mean of the differences between two lists of logarithms, weighted by `sizes` whose mean is 1.
+fn mean_ratio(above: &[f64], below: &[f64], sizes: &[f64]) -> f64 {
+    let logs = above.iter().zip(below).zip(sizes).filter(|(_, size)| **size > 0.0);
+    logs.map(|((above, below), size)| (above - below) * size).sum::<f64>() / sizes.len() as f64
 }
 
 /// Replaces each logarithm by exp(it + `shift`), which stays finite.

@@ -102,7 +102,7 @@ fn a_deep_point_shows_the_mass_of_a_layer_and_none_of_a_pole() {
             terrain.sound(&Cloud::of_points(3, &[[-200.0, 70.0, -40.0]]), true)?;
             let audit = Audit::new(&sides, &plain, &[0.0], 10_000);
             assert_eq!(audit.worst(&mut terrain.visits.clone()), None);
-            audit.sound_layers(terrain)?;
+            audit.sound_layers(terrain, &Frame::at(vec![0.0; 3]))?;
             Ok(audit.worst(&mut terrain.visits.clone()))
         };
         explore(&sides, (0, 1_000), ln_f, work).unwrap()

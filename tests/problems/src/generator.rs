@@ -32,7 +32,7 @@ enum Factor {
 struct Term {
     height: f64,
     factors: Vec<(usize, Factor)>,
-    /// Only a feature starts as not met.
+    /// A background starts as met, unless its sides are infinite: then it is a peak like any other.
     is_met: Cell<bool>,
 }
 
@@ -57,7 +57,7 @@ impl Term {
 
     fn background(axes: impl Iterator<Item = usize>, side: Side, rng: &mut Pcg64) -> Self {
         let factors = axes.map(|axis| (axis, Factor::Background(Background::draw(side, rng))));
-        Self { height: 1.0, factors: factors.collect(), is_met: Cell::new(true) }
+        Self { height: 1.0, factors: factors.collect(), is_met: Cell::new(side == Side::Unit) }
     }
 
     /// A feature on some of the axes. It is from a tenth to a thousand times as high as `typical`,

@@ -55,9 +55,11 @@ fn drawn(extensions: usize, seed: u64, method: Option<Method>) -> Trial {
 pub fn problems() -> Vec<Problem> {
     let bounds = Bounds::honest().rivals_plain();
     vec![
+        // One run in a thousand meets the spike only in its last samples, and those carry the RMSE.
         Problem::new("spike/extended", bounds, |seed, method| {
             FIXED.trial(100_000, &[190_000], seed, method)
-        }),
+        })
+        .quick(1_000),
         Problem::new("spike/fresh", bounds, |seed, method| FIXED.trial(190_000, &[], seed, method))
             .quick(200),
         Problem::new("spike/family/once", bounds, |seed, method| drawn(1, seed, method)),

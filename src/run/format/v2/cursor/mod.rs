@@ -70,7 +70,7 @@ by_fields! {
     Measurement { replicates, planned_points, pass, first_point }
     Training { searched, typical, effective, backgrounds, jumps, channels, variance, covers_the_search, is_sparse, is_even, isolated, largest }
     Isolated { place, height, volume }
-    Evidence { witnesses, outliers, bounds }
+    Evidence { witnesses, outliers, outer_places, jumps, bounds }
     Outlier { point, height, constant, ln_volume }
     Witness { output, place, value, slack, mass }
     Accumulation { blocks, pending, outermost }
@@ -144,6 +144,7 @@ enum PhaseMirror {
     Tails,
     Hunt,
     Rotate,
+    Edges,
     Train(usize),
     Gauge,
     Pilot(#[serde(with = "MethodMirror")] Method),
