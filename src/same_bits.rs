@@ -9,7 +9,7 @@ use crate::*;
 
 /// A hash of every result below. A checkpoint's cursor relies on these bits, so a release that
 /// changes them needs a new revision.
-const PINNED: u64 = 11_350_526_155_185_705_125;
+const PINNED: u64 = 15_789_626_398_606_477_881;
 
 pub(crate) fn levels() -> Vec<Level> {
     let best = Level::new();
@@ -51,6 +51,8 @@ fn estimates() -> Result<Vec<Estimate>, Error> {
     let ridge = |[x, y, z]: [f64; 3]| -900.0 - x * x - 30.0 * (y - x * x) * (y - x * x) - z;
     let sides = [(-5.0, 5.0), (f64::NEG_INFINITY, f64::INFINITY), (0.0, f64::INFINITY)];
     all.push(Integral::ln(ridge, sides)?.estimate(n, rng)?);
+    let on_a_slope = |z: &[f64]| z[1] + 1e7 * f64::from(z[0] > 5.0);
+    all.push(integrate_nd_with_rng(on_a_slope, Normals(3), n, rng)?);
     let payoff = |z: &[f64]| (z.iter().sum::<f64>() + 0.1 * z[0] * z[1]).max(0.0);
     all.push(Integral::over(payoff, Normals(11))?.method(Method::Rotated).estimate(n, rng)?);
     let bounds = [(0.0, 1.0), (1.0, f64::INFINITY), (f64::NEG_INFINITY, f64::INFINITY)];

@@ -94,3 +94,37 @@ fn values_at(terrain: &mut Terrain, places: &[Vec<f64>]) -> Result<Vec<Vec<f64>>
     cloud.open(terrain.sides);
     terrain.values_at_drawn(&cloud)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::batch::Points;
+    use crate::transform::{Axis, Volume};
+
+    fn jump(side: Axis, f: impl Fn(&[f64]) -> f64) -> f64 {
+        let mut evaluate =
+            |points: Points| Ok(vec![(0..points.len).map(|at| f(&points.point(at))).collect()]);
+        let (sides, deep) = ([side; 2], 1.0 - 1e-9);
+        let terrain = &mut Terrain::new(&sides, false, vec![0.0], 0, 100, &mut evaluate);
+        let places = [vec![-deep, 0.3], vec![0.1, deep], vec![-0.999, -0.999]];
+        jumps(terrain, &places, 10_000).ok().unwrap()[0]
+    }
+
+    #[test]
+    fn a_small_step_beside_a_bound_is_a_jump_and_a_root_is_not() {
+        let side = Axis::new((0.0, 1.0), &mut { Volume::ONE }, |_| String::new()).unwrap();
+        let background = |x: &[f64]| x[0].sqrt() + (3.0 * x[1]).exp();
+        assert_eq!(jump(side, background), 0.0);
+        let in_a_sliver = jump(side, |x| background(x) + 0.5 * f64::from(x[0] < 1e-6));
+        let in_a_corner = jump(side, |x| background(x) + 2.0 * f64::from(x[0].max(x[1]) < 1e-3));
+        assert!((in_a_sliver - 0.5).abs() < 0.05, "{in_a_sliver}");
+        // The background rises by 0.22 over the step out of the corner.
+        assert!((in_a_corner - 1.78).abs() < 0.01, "{in_a_corner}");
+    }
+
+    #[test]
+    fn growth_in_a_normal_tail_is_no_jump() {
+        assert_eq!(jump(Axis::NORMAL, |z| z[0] + z[1] * z[1]), 0.0);
+        assert_eq!(jump(Axis::NORMAL, |z| 1.0 - 0.5 * f64::from(z[0] < -5.0)), 0.5);
+    }
+}

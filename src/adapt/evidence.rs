@@ -16,10 +16,8 @@ use crate::transform::{Axis, Sampler};
 const PER_STAGE: usize = 32;
 /// The most that are kept for each of those outputs, which is what a long set-up leaves.
 const MOST_WITNESSES: usize = 128;
-/// A smoothed stage leaves this many of an output's largest values. One stands out if it is the second
-/// number times the next.
+/// A smoothed stage leaves this many of an output's largest values.
 const OUTER_VALUES: usize = 8;
-const STANDS_OUT: f64 = 4.0;
 /// An exploration leaves each output this many outliers for each density that may be sampled.
 const OUTLIERS: usize = 3;
 /// A witness is unconfirmed if it lies this many times as far out as any sample of the
@@ -246,7 +244,7 @@ impl Evidence {
 }
 
 /// The samples of a smoothed stage with each output's largest values. They lie where no other stage
-/// reaches, and their small weights hide them among the scores.
+/// reaches, and their small weights hide them among the scores. Each stands for all that are larger too.
 fn outer_values(points: &dyn PointSet, axes: usize, scores: &[Vec<f64>]) -> Vec<Candidate> {
     let mut weights = vec![1.0; scores[0].len()];
     points.replay(axes, 0..weights.len() as u64, |batch| {
@@ -258,19 +256,16 @@ fn outer_values(points: &dyn PointSet, axes: usize, scores: &[Vec<f64>]) -> Vec<
     });
     let mut candidates = Vec::new();
     for (output, row) in scores.iter().enumerate() {
-        let mut values =
-            Vec::from_iter(row.iter().zip(&weights).map(|(own, by)| own.abs() / by).zip(0..));
-        let larger_first =
-            |a: &(f64, usize), b: &(f64, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        let (largest, &mut (next, _), _) =
-            values.select_nth_unstable_by(OUTER_VALUES, larger_first);
-        largest.sort_by(larger_first);
-        let (mut sum, typical) = (0.0, mean_size(row));
+        let mut largest = [(0.0, 0); OUTER_VALUES];
+        for (at, (score, weight)) in row.iter().zip(&weights).enumerate() {
+            if score.abs() > largest[OUTER_VALUES - 1].0 * weight {
+                largest[OUTER_VALUES - 1] = (score.abs() / weight, at);
+                largest.sort_by(|a, b| b.0.total_cmp(&a.0));
+            }
+        }
+        let (mut deviation, typical) = (0.0, mean_size(row));
         for &(value, at) in largest.iter().filter(|(value, _)| *value > 0.0) {
-            // Each stands for all that are larger too. But one that stands out has met a feature of
-            // its own, which may reach any distance farther in.
-            sum += row[at].abs();
-            let deviation = if value > STANDS_OUT * next { f64::INFINITY } else { sum };
+            deviation += row[at].abs();
             let (sample, score, rank) = (at as u64, row[at], value / typical);
             candidates.push(Candidate { output, sample, score, deviation, rank });
         }

@@ -6,7 +6,7 @@
 
 use super::terrain::{MOST_NUMBERS, NOTHING, Soundings};
 use crate::math::ln;
-use crate::transform::{Axis, Closing, Cloud, Frame};
+use crate::transform::{Axis, Closing, Cloud};
 
 /// A value that would not add e^−this of another's mass, were it everywhere, is below rounding.
 const NEGLIGIBLE: f64 = 37.0;
@@ -132,16 +132,6 @@ impl<'a> Visits<'a> {
         let cloud = Cloud::of_points(self.sides.len(), &points);
         let closing = cloud.clone().close(self.sides);
         (cloud, closing)
-    }
-
-    /// Lets none stand for more than the ball around a summit that it lies on.
-    pub(crate) fn confine(&mut self, summit: &Frame) {
-        let (mut cloud, ln_ball) = (self.cloud().0, summit.ln_ball());
-        summit.standardise(&mut cloud);
-        for (numbers, square) in self.numbers.chunks_mut(self.stride).zip(cloud.squares()) {
-            let most = ln_ball + cloud.axes as f64 / 2.0 * ln(square.max(1.0));
-            numbers[self.stride - 1] = numbers[self.stride - 1].min(most);
-        }
     }
 }
 

@@ -80,7 +80,7 @@ impl<F, D: Domain> Integral<F, D> {
     ///
     /// # Errors
     /// Each side's bounds must rise, and there may be up to 1,023 dimensions. A run needs at least
-    /// 100 evaluations.
+    /// 100 evaluations, and the peak of `ln_f` must lie within ±10⁸.
     ///
     /// ```
     /// use mcquad::{Estimator, Integral, rand};

@@ -25,7 +25,8 @@ pub enum Caveat {
     UnresolvedBound,
     /// The denominator of a ratio is not clearly different from zero.
     UncertainDenominator,
-    /// Samples that were taken to set the run up found more than the measurement did.
+    /// Samples that were taken to set the run up found more than the measurement did, or its search
+    /// for peaks ended before it could show that it had them all.
     StagesDisagree,
 }
 

@@ -210,4 +210,9 @@ mod tests {
         // The slope within a bin is not quite that of the whole bin.
         assert!(scores.iter().all(|score| (0.0..2.5).contains(score)));
     }
+
+    #[test]
+    fn no_point_that_meets_an_unexplained_value_scores_nothing() {
+        assert!(scores(|_, _| 1.0, 0.0).iter().all(|&score| score > 0.0));
+    }
 }

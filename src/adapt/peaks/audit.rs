@@ -74,15 +74,20 @@ impl<'m> Audit<'m> {
             risk > ln(LEAST_RISK)
         });
         let worst = (0..risks.len()).max_by(|&a, &b| risks[a].0.total_cmp(&risks[b].0))?;
-        let Visit { point, ln_volume, .. } = open.get(worst);
-        let suspect = Suspect { point: point.to_vec(), ln_volume, output: risks[worst].1 };
+        let Visit { point, heights, ln_volume } = open.get(worst);
+        let suspect = Suspect {
+            point: point.to_vec(),
+            heights: heights.to_vec(),
+            ln_volume,
+            output: risks[worst].1,
+        };
         open.retain(|index, _| index != worst);
         Some(suspect)
     }
 
     /// Takes out the point that may cost the most, and drops those that are explained.
-    pub(super) fn worst(&self, open: &mut Visits) -> Option<Vec<f64>> {
-        self.take(open, |visit, ln_density| self.ln_risk(visit, ln_density)).map(|own| own.point)
+    pub(super) fn worst(&self, open: &mut Visits) -> Option<Suspect> {
+        self.take(open, |visit, ln_density| self.ln_risk(visit, ln_density))
     }
 
     /// The evaluations to keep for [`sound_layers`](Self::sound_layers).

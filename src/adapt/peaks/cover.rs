@@ -84,8 +84,9 @@ impl Hunt<'_, '_> {
         let (mut open, mut allowance) =
             (self.terrain.visits.clone(), self.terrain.left / FOLLOWING_PARTS);
         while self.mixture.peaks.len() < MOST_PEAKS.min(round.sizes.len() / SAMPLES_FOR_A_PEAK) {
-            if let Some(point) = self.audit(round).worst(&mut open) {
-                self.cover_point(&point, round.ln_mass)?;
+            if let Some(worst) = self.audit(round).worst(&mut open) {
+                let height = self.terrain.sum(&worst.heights);
+                self.cover_point(&worst.point, height, round.ln_mass)?;
             } else if let Some(peak) = self.mixture.peaks.get(self.followed)
                 && self.is_misfit(round)
                 && allowance > FOLLOWING_COST * (self.terrain.axes() as u64).pow(2)
@@ -113,13 +114,10 @@ impl Hunt<'_, '_> {
     }
 
     /// Adds a new summit's peak if the point is on one, and else a peak at the point.
-    fn cover_point(&mut self, point: &[f64], ln_mass: f64) -> Result<(), Halt> {
+    fn cover_point(&mut self, point: &[f64], height: f64, ln_mass: f64) -> Result<(), Halt> {
         let (axes, share) =
             (point.len(), |summit: &Summit| exp(summit.ln_mass() - ln_mass).min(0.5));
-        let (height, count) = (self.terrain.height(point)?, self.summits.len());
-        if height == NOTHING {
-            return Ok(());
-        }
+        let count = self.summits.len();
         let reached = match self.is_on_a_major_summit(point, height)? {
             None => self.add_summit(point.to_vec(), height, u64::MAX),
             Some(_) => Ok(Reached::Known),

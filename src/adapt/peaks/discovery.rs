@@ -14,13 +14,17 @@ use crate::transform::Frame;
 const SEARCH: (u64, u64) = (24, 4_096);
 /// A glance looks at up to this many points of each search.
 pub(super) const GLANCE: usize = 1_024;
-/// Each later draw of seeds takes this many times fewer.
+/// Each later draw of seeds takes this many times fewer. But it needs the second number for each
+/// summit, or it would pass over the one mirror image that is missing.
 const LATER_DRAW: u64 = 4;
+const DRAWN_FOR_A_SUMMIT: u64 = 24;
+/// A draw and its tests take about half of this, and fitting a peak takes the rest.
+const LEAST_FOR_ANOTHER_DRAW: u64 = 512;
 /// The search may end once this share of the seeds is expected to lead to summits that it lacks.
 const UNCOVERED: f64 = 0.01;
-/// Where nearly every point gives zero, trials are too few for that. So many draws must then
-/// lead to nothing new.
-const MOST_VAIN_DRAWS: usize = 4;
+/// With several summits, so many draws in a row must also lead to nothing new. Where nearly every point
+/// gives zero, trials are too few for the rule, and the second number of draws stands in for it.
+const VAIN_DRAWS: (usize, usize) = (2, 4);
 /// Summits that are of no account are remembered too, up to this many in all.
 const MOST_SUMMITS: usize = 3 * MOST_PEAKS;
 /// A climb leaves this many evaluations for each axis, to measure its widths with.
@@ -43,8 +47,8 @@ const PROMISING: f64 = 0.5;
 const LONGEST_BLIND: u64 = 3;
 /// A climb that comes within this many widths of a summit, squared, and no higher, is on it.
 const SAME_SUMMIT: f64 = 2.0;
-/// A seed is on a summit if a normal peak predicts its drop to within this share.
-const AS_FITTED: f64 = 0.01;
+/// A seed is on a summit if it lies within this many widths of where a normal peak has its height.
+const AS_FITTED: f64 = 0.1;
 /// A glance at one summit has patience for one climb and a few valleys.
 const PATIENCE_OF_A_GLANCE: u64 = FAILED_CLIMB + 1;
 
@@ -64,20 +68,20 @@ fn covers(trials: u64, summits: usize) -> bool {
 }
 
 impl Hunt<'_, '_> {
-    /// Climbs from these seeds, and then from new ones until they lead to nothing: the more summits,
-    /// the more often in a row.
+    /// Climbs from these seeds, and then from new ones until they lead to nothing.
     pub(super) fn discover(&mut self, mut seeds: Seeds) -> Result<(), Halt> {
         self.climb_from(&mut seeds)?;
-        // A lone summit has had its first draw, among these seeds.
-        let mut in_vain = usize::from(self.major().count() == 1);
+        // A lone summit has had one draw, among these seeds. That must do if there is little to spare.
+        let is_enough = self.is_ordinary() || self.terrain.left < LEAST_FOR_ANOTHER_DRAW;
+        let mut in_vain = usize::from(self.major().count() == 1 && is_enough);
         loop {
             let known = self.major().count();
             if known == 0 || self.is_full() {
                 return Ok(());
             }
             let has_evidence = self.is_ordinary() || covers(self.trials, known);
-            let least = if has_evidence { 1 } else { MOST_VAIN_DRAWS };
-            if in_vain >= least.max(known / 2) {
+            let least = if has_evidence { known.min(VAIN_DRAWS.0) } else { VAIN_DRAWS.1 };
+            if in_vain >= least {
                 self.is_unfinished = false;
                 return Ok(());
             }
@@ -92,12 +96,14 @@ impl Hunt<'_, '_> {
     fn more_seeds(&mut self, has_evidence: bool) -> Result<Seeds, Halt> {
         let len = self.draw_len();
         let (mut seeds, major) = (Seeds::default(), Vec::from_iter(self.major().cloned()));
-        seeds.cross(self.terrain, &major, len)?;
         let Summit { frame: Frame { centre, .. }, walls, .. } = &major[0];
         if walls.is_some() {
             // Points that are spread as far as an event lies often meet it, and any that is as likely.
             seeds.search(self.terrain, 2 * len, dot(centre, centre).sqrt().max(WIDENING), false)?;
-        } else if !has_evidence {
+            return Ok(seeds);
+        }
+        seeds.cross(self.terrain, &major, len)?;
+        if !has_evidence || !self.terrain.is_finite_box() {
             seeds.search(self.terrain, len, WIDENING, false)?;
         }
         Ok(seeds)
@@ -145,6 +151,7 @@ impl Hunt<'_, '_> {
             self.trials += u64::from(is_trial && reached != Reached::Nothing);
             if count == 0
                 && reached == Reached::New
+                && self.summits[0].walls.is_none()
                 && !(self.is_ordinary() && self.terrain.is_finite_box())
             {
                 let len = self.draw_len();
@@ -178,7 +185,8 @@ impl Hunt<'_, '_> {
     }
 
     fn draw_len(&self) -> usize {
-        self.terrain.held(self.search_len() as u64 / LATER_DRAW)
+        let least = DRAWN_FOR_A_SUMMIT * self.major().count() as u64;
+        self.terrain.held((self.search_len() as u64 / LATER_DRAW).max(least))
     }
 
     pub(super) fn search_len(&self) -> usize {
@@ -233,10 +241,12 @@ impl Hunt<'_, '_> {
         let axes = point.len() as f64;
         for (square, summit) in nearest {
             // A ripple on a peak's own bulk is sampled with it.
-            let is_ripple =
-                !summit.is_walled && square < 2.0 * axes && height < summit.height - square / 4.0;
-            let is_as_fitted = (2.0 * (summit.height - height) / square - 1.0).abs() < AS_FITTED;
-            if is_ripple || is_as_fitted || summit.is_above(self.terrain, point, height)? {
+            let drop = summit.height - height;
+            let is_ripple = square < 2.0 * axes && drop > square / 4.0;
+            let is_as_fitted = (drop - square / 2.0).abs() < AS_FITTED * square.sqrt();
+            if !summit.is_walled && (is_ripple || is_as_fitted)
+                || summit.is_above(self.terrain, point, height)?
+            {
                 return Ok(Some(self.is_major(summit)));
             }
         }

@@ -21,6 +21,7 @@ pub(super) const STEPS: usize = 6;
 /// A visit that an output's density does not explain.
 pub(super) struct Suspect {
     pub point: Vec<f64>,
+    pub heights: Vec<f64>,
     pub ln_volume: f64,
     pub output: usize,
 }
@@ -64,7 +65,7 @@ pub(super) fn follow_inward(
     suspect: Suspect,
     summit: &Frame,
 ) -> Result<Layer, Halt> {
-    let (Suspect { mut point, ln_volume, output }, sides) = (suspect, terrain.sides);
+    let (Suspect { mut point, ln_volume, output, .. }, sides) = (suspect, terrain.sides);
     let ln_share = ln_volume - ln_extent(sides, &point);
     let mut ln_value_at = |point: &[f64]| {
         let heights = terrain.visit_at(point, ln_extent(sides, point) + ln_share)?;

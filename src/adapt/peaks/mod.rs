@@ -107,7 +107,7 @@ pub(crate) fn hunt(
     hints: &[Vec<f64>],
     aim: Aim,
 ) -> Result<Option<Findings>, Halt> {
-    let mut hunt = Hunt {
+    Hunt {
         terrain,
         horizon,
         is_glance: aim == Aim::Glance,
@@ -121,10 +121,8 @@ pub(crate) fn hunt(
         trials: 0,
         is_unfinished: true,
         has_cut_a_climb: false,
-    };
-    let findings = hunt.run(searched, hints, aim);
-    hunt.summits.iter().for_each(|summit| hunt.terrain.visits.confine(&summit.frame));
-    findings
+    }
+    .run(searched, hints, aim)
 }
 
 impl Hunt<'_, '_> {
@@ -212,9 +210,9 @@ impl Hunt<'_, '_> {
         for audit in [&audit, &Audit::of_values(&ln_values, &ln_masses, self.horizon)] {
             audit.sound_layers(self.terrain, &summit.frame)?;
         }
-        let Some(point) = audit.worst(&mut self.terrain.visits.clone()) else { return Ok(false) };
-        let height = self.terrain.height(&point)?;
-        Ok(self.is_on_a_major_summit(&point, height)?.is_none())
+        let Some(worst) = audit.worst(&mut self.terrain.visits.clone()) else { return Ok(false) };
+        let height = self.terrain.sum(&worst.heights);
+        Ok(self.is_on_a_major_summit(&worst.point, height)?.is_none())
     }
 
     /// Gives each new summit its peak.

@@ -3,14 +3,13 @@
 //! Plain points show nothing of such an event. Once values that are like theirs count as zero, it is
 //! an event like any other.
 
-use super::layers::{self, Suspect};
 use super::seeds::{Searched, Seeds, WIDENING};
 use super::wall::{BISECTIONS, crossings};
 use crate::adapt::terrain::{Halt, NOTHING, Terrain};
-use crate::adapt::visits::ln_extent;
+
 use crate::math::linear::scaled;
 use crate::math::ln;
-use crate::transform::{Cloud, Frame};
+use crate::transform::Cloud;
 
 /// The background ends at this many times the largest size that plain points have met.
 const BACKGROUND: f64 = 4.0;
@@ -37,17 +36,6 @@ pub(super) fn rare_event(
         if outputs.iter().any(|heights| heights[1] > heights[0]) {
             return Ok(Some(seeds));
         }
-    }
-    // A jump that is too low to show on a ray may still outweigh the error of the plain points.
-    let origin = Frame::at(vec![0.0; terrain.axes()]);
-    if layers::STEPS * terrain.axes() <= len
-        && let Some(point) = seeds.largest(terrain.sides, 1).pop()
-    {
-        let ln_volume = ln_extent(terrain.sides, &point);
-        let heights = terrain.visit_at(&point, ln_volume)?;
-        let above = heights.iter().zip(&terrain.ln_floors).map(|(height, floor)| height - floor);
-        let output = above.zip(0..).max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0, |own| own.1);
-        layers::follow_inward(terrain, Suspect { point, ln_volume, output }, &origin)?;
     }
     Ok(None)
 }

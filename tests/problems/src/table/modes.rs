@@ -69,6 +69,15 @@ fn eggbox(axes: usize) -> Integrand {
     })
 }
 
+/// A normal mode in each orthant of three or four dimensions.
+fn mirrored(rng: &mut Pcg64) -> Integrand {
+    let centre = Vec::from_iter((0..rng.random_range(3..=4)).map(|_| rng.random_range(3.0..30.0)));
+    let (axes, variance) = (centre.len(), log_uniform(rng, 0.01, 0.2));
+    Integrand::new(Space::Logarithm(vec![WHOLE_LINE; axes]), axes as f64 * 2f64.ln(), move |x| {
+        x.iter().zip(&centre).map(|(x, &centre)| ln_normal(x.abs(), centre, variance)).sum()
+    })
+}
+
 fn laplace(centre: Vec<f64>) -> Integrand {
     let exact = centre.len() as f64 * 2f64.ln();
     Integrand::new(Space::Logarithm(vec![WHOLE_LINE; centre.len()]), exact, move |x| {
@@ -145,7 +154,7 @@ fn needle(rng: &mut Pcg64) -> Integrand {
 pub fn problems() -> Vec<Problem> {
     type Draw = fn(&mut Pcg64) -> Integrand;
     // Each has its budgets, the first at which it must be usable, and the seeds of the quick cut.
-    let rows: [(&str, Draw, &[u64], u64, u64); 12] = [
+    let rows: [(&str, Draw, &[u64], u64, u64); 13] = [
         ("two-labels", |_| label_switching(vec![-6.0, 6.0]), &[1_000, 10_000], 10_000, 200),
         (
             "three-labels",
@@ -155,6 +164,7 @@ pub fn problems() -> Vec<Problem> {
             200,
         ),
         ("labels/family", switching_family, &[1_000, 10_000, 50_000], 10_000, 60),
+        ("mirrored", mirrored, &[2_000, 5_000, 50_000], 50_000, 60),
         ("eggbox/2d", |_| eggbox(2), &[300, 1_000, 2_000, 10_000], u64::MAX, 100),
         ("eggbox/3d", |_| eggbox(3), &[300, 1_000, 2_000, 10_000], u64::MAX, 100),
         ("far-cusp", |_| laplace(vec![1e4; 8]), &[3_000, 30_000], 30_000, 100),
