@@ -37,8 +37,8 @@ const LEFT_FOR_FITS: u64 = 6;
 /// With fewer seeds than this, a search is repeated a few times, since a second peak may have none.
 const ENOUGH_SEEDS: usize = 64;
 const MOST_REPEATS: usize = 3;
-/// Seeds are taken by their promise until one in a row for each so many evaluations has led to no new peak,
-/// within these bounds. A climb that leads to none counts as this many seeds.
+/// Seeds are taken by their promise until one in a row for each so many evaluations has led to no
+/// new peak, within these bounds. A climb that leads to none counts as this many seeds.
 const PATIENCE: (u64, u64, u64) = (1_024, 16, 96);
 const FAILED_CLIMB: u64 = 8;
 /// A seed with this much promise is climbed from even if no valley shows.
@@ -139,7 +139,6 @@ impl Hunt<'_, '_> {
                 failures += u64::from(is_patient || !is_major);
                 continue;
             }
-
             if self.is_full() {
                 return Ok(());
             }
@@ -147,7 +146,6 @@ impl Hunt<'_, '_> {
                 (self.summits.len(), if is_blind { LONGEST_BLIND * cost } else { u64::MAX });
             let reached = self.add_summit(point, height, most)?;
             let spent = left - self.terrain.left;
-
             self.trials += u64::from(is_trial && reached != Reached::Nothing);
             if count == 0
                 && reached == Reached::New

@@ -1,10 +1,11 @@
 use std::f64::consts::TAU;
 
+use super::audit::Audit;
 use super::*;
 use crate::Error;
 use crate::batch::Points;
 use crate::points::tests::sobol;
-use crate::transform::Volume;
+use crate::transform::{Axis, Cloud, Volume};
 
 const LINE: (f64, f64) = (f64::NEG_INFINITY, f64::INFINITY);
 const KEYS: std::ops::Range<u64> = 0..20;
