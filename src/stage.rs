@@ -119,9 +119,7 @@ impl Stage {
             place.iter_mut().for_each(|coordinate| *coordinate = smoothed(*coordinate));
         }
         let density = match &self.learned {
-            Some(Learned::Mixture(mixture)) if grid.is_none() => {
-                Mixture::PLAIN_DENSITY + mixture.density_at(&place)
-            }
+            Some(Learned::Mixture(mixture)) if grid.is_none() => mixture.plain_density_at(&place),
             Some(Learned::Mixture(mixture)) => mixture.density_at(&place),
             _ => self.density_at(&place),
         };

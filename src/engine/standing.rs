@@ -101,7 +101,11 @@ impl Driver<'_> {
             let is_clumped = earlier == 0 && tally.count() < stage.len;
             let spread =
                 tally.count() / if is_clumped { (stage.replicates() * LANES) as u64 } else { 1 };
-            let doubt = |output| survey.doubt(control, output, spread as f64);
+            let found = |output: usize| match &tally {
+                Tally::Sums(sums) => sums.outputs[output].mean(sums.count),
+                Tally::Hits(_) => 0.0,
+            };
+            let doubt = |output| survey.doubt(control, output, spread as f64, found(output));
             let (doubts, offsets) =
                 ((0..stage.outputs()).map(doubt).collect(), control.integrals.clone());
             let (method, design, scale) = (stage.method, stage.key, control.line.scale());

@@ -2,10 +2,10 @@
 //!
 //! A grid starves whatever its training missed, so half of the points ignore the grids: a
 //! defensive mixture (Hesterberg 1995). Weighting every point by the mixture's density would undo
-//! the grids' work on a smooth integrand. So the integrand is split in two, point by point. All
-//! points measure what lies above a multiple of the grids' density, and the grids alone measure the
-//! rest. Each part is shared by the balance heuristic (Veach and Guibas 1995). The two add up to the
-//! integrand, so the result is unbiased, and no point that meets a large value scores nothing.
+//! the grids' work on a smooth integrand. So the integrand is split in two, point by point. The
+//! plain points measure what lies above a multiple of the grids' density, mostly where that density is
+//! low. The grids measure the rest, which they share by the balance heuristic (Veach and Guibas
+//! 1995). The two parts add up to the integrand, so the result is unbiased.
 
 use std::sync::Arc;
 
@@ -17,6 +17,19 @@ use crate::simd::*;
 /// The grids explain values up to a multiple of their density that lies in this range. No score of theirs
 /// is then a much larger multiple of the mean.
 const EXPLAINED: (f64, f64) = (1.5, 8.0);
+
+/// From this density up the grids need no help. Below it, handing over in proportion keeps the
+/// weights of both kinds of point at 2 or less.
+const SELF_RELIANT: f64 = 2.0;
+/// Plain points still keep this much of their share by the balance heuristic, so that a large value
+/// which one meets shows. With all of it, they would measure a part of every pole too seldom.
+const KEPT: f64 = 0.05;
+
+/// The share of an unexplained value that is left to plain points, where the grids have a density.
+#[inline(always)]
+fn handed_over(density: f64) -> f64 {
+    (1.0 - density / SELF_RELIANT).max(KEPT / (1.0 + density))
+}
 
 /// Where to sample an integrand, as learned by [`Integral::train`](crate::Integral::train).
 ///
@@ -87,6 +100,11 @@ impl Mixture {
         let densities = grids.map(|(index, grid)| self.share(index) * grid.density_at(point));
         densities.sum::<f64>() * (1.0 - Self::PLAIN_DENSITY)
     }
+
+    /// What a plain point's score must be multiplied by to give the unexplained value there.
+    pub(crate) fn plain_density_at(&self, point: &[f64]) -> f64 {
+        Self::PLAIN_DENSITY / handed_over(self.density_at(point) / (1.0 - Self::PLAIN_DENSITY))
+    }
 }
 
 /// A mixture, as it applies to the samples of one stage.
@@ -137,7 +155,7 @@ impl Transform for Defended {
             }
             let samples = own.iter_mut().zip(excess).zip(total).zip(&mut batch.weights[places]);
             for (((own, excess), &mut total), weight) in samples {
-                let handed_over = (1.0 + total).recip();
+                let handed_over = handed_over(total);
                 let doubled = 2.0 * std::mem::replace(weight, 1.0);
                 (*own, *excess) = match grid {
                     Some(_) => {

@@ -183,7 +183,13 @@ impl Survey {
     }
 
     /// What a measurement of `count` evenly spread samples may lack, in one output.
-    pub(crate) fn doubt(&self, control: &Piecewise, output: usize, count: f64) -> Doubt {
+    pub(crate) fn doubt(
+        &self,
+        control: &Piecewise,
+        output: usize,
+        count: f64,
+        found: f64,
+    ) -> Doubt {
         let (line, stock, rim) = (&control.line, &self.stocks[output], &self.rims[output]);
         let [lasting, passing] = self.rounding_errors(control, output);
         let beyond = rim.error + self.in_slivers(output) + lasting;
@@ -210,6 +216,14 @@ impl Survey {
             if matches!(fit.shape, Shape::Local { .. }) {
                 floor += BETWEEN_FLOATS * fit.noise;
             }
+        }
+        // Where samples of cells that were never fitted found more than was guessed, more may be there.
+        let fits = control.pieces.iter().map(|own| (&self.cells.fits(own.cell)[output], own.span));
+        if !self.has_outliers()
+            && fits.clone().any(|(fit, _)| fit.shape == Shape::Blank && fit.tail > 0.0)
+        {
+            let guessed = fits.map(|(fit, span)| fit.tail * span.folds().max(1.0)).sum::<f64>();
+            spikes += (found.abs() - guessed).max(0.0);
         }
         let noticeable = if concentration > 0.0 { NOTICEABLE / concentration } else { 0.0 };
         // A rim this large takes a power of x below about −¾.

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use super::audit::Returned;
+use super::cancellation::PROBED;
 use super::fit::Fit;
 use super::ladder::Ladder;
 use super::profile::Rung;
@@ -37,8 +38,8 @@ impl Ladder {
         (ln(to) - ln(from)) * if self.is_outward { 1.0 } else { -1.0 }
     }
 
-    /// The law through the first of an output's `fits` around these rungs and the last that is jagged.
-    /// Noise only grows on the way, so that is one of the last two: a staircase may be flat at its end.
+    /// The law through the first of an output's `fits` around these rungs and the last that is jagged,
+    /// or the one before that if it is steeper: a staircase may be nearly flat where it was probed.
     pub(super) fn noise_law(&self, rungs: Range<usize>, fits: &[Fit]) -> Option<NoiseLaw> {
         let probe = |index: usize| {
             let (fit, rung) = (&fits[index], rungs.start + index);
@@ -46,16 +47,21 @@ impl Ladder {
             let distance = (self.xs[rung] - self.anchor).abs();
             (distance, noise / self.around(rung).rate * distance)
         };
-        let last = (1..fits.len()).rev().take(2).find(|&index| fits[index].is_jagged());
-        let ((first, first_mass), (distance, mass)) = (probe(0), probe(last?));
-        let folds = self.folds_between(first, distance);
-        let growth = (ln(mass / first_mass) / folds).min(STEEPEST);
-        (mass > 0.0).then_some(NoiseLaw {
-            distance,
-            mass,
-            growth,
-            uncertainty: 2.0 * LN_UNCERTAINTY / folds,
-        })
+        let (first, first_mass) = probe(0);
+        let law = |(distance, mass): (f64, f64)| {
+            let folds = self.folds_between(first, distance);
+            let growth = (ln(mass / first_mass) / folds).min(STEEPEST);
+            NoiseLaw { distance, mass, growth, uncertainty: 2.0 * LN_UNCERTAINTY / folds }
+        };
+        let mut jagged = (1..fits.len()).rev().filter(|&index| fits[index].is_jagged());
+        // Noise only grows on the way. Nodes may fall in step with its stairs, and then look smooth.
+        let grows = |index: usize| fits[index..].is_sorted_by_key(|fit| fit.tail / fit.size);
+        let last = jagged.next().filter(|&index| index + 2 >= fits.len() || grows(index))?;
+        // One that lies near the first gives too rough a law to rival the last.
+        let rival = jagged.next().filter(|&index| index + 1 == last && index > PROBED.0);
+        let laws =
+            [last].into_iter().chain(rival).map(probe).filter(|&(_, mass)| mass > 0.0).map(law);
+        laws.max_by(|a, b| a.growth.total_cmp(&b.growth))
     }
 
     /// The mass of an output's noise at a distance, and the most that it could add to one value's.
