@@ -41,8 +41,8 @@ pub(crate) struct Terrain<'a> {
     pub ln_units: Vec<f64>,
     /// The points of the last cloud at which a value was not finite, and that value.
     pub voids: Vec<(usize, f64)>,
-    /// Whether there have been any, on a domain where plain points go as far out.
-    pub has_voids: bool,
+    /// Whether there have been any, on a domain that has no bounds.
+    pub has_far_voids: bool,
     /// For each output or for none, the logarithm of the size up to which a value counts as zero.
     pub ln_floors: Vec<f64>,
     pub visits: Visits<'a>,
@@ -75,7 +75,7 @@ impl<'a> Terrain<'a> {
             constants,
             ln_units,
             voids,
-            has_voids: false,
+            has_far_voids: false,
             ln_floors,
             visits,
         }
@@ -91,6 +91,11 @@ impl<'a> Terrain<'a> {
 
     pub(crate) fn is_finite_box(&self) -> bool {
         self.sides.iter().all(Axis::is_linear)
+    }
+
+    /// Whether there have been voids on a domain where plain points go as far out.
+    pub(crate) fn has_voids(&self) -> bool {
+        self.has_far_voids && !self.is_normal()
     }
 
     /// The power of two up to `len` that one cloud can hold.
@@ -136,7 +141,7 @@ impl<'a> Terrain<'a> {
             self.voids.extend(row.iter().copied().enumerate().filter(|&(_, value)| is_void(value)));
             to_heights(row, (!self.is_ln).then_some(constant), &closing.ln_jacobians);
         }
-        self.has_voids |= !self.voids.is_empty() && self.sides.iter().any(Axis::is_infinite);
+        self.has_far_voids |= !self.voids.is_empty() && !self.is_finite_box();
         Soundings { outputs, closing }
     }
 

@@ -22,7 +22,7 @@ impl Hunt<'_, '_> {
             + centre.axes as f64 * LN_2 / 2.0;
         let is_resolved = !self.terrain.sides.iter().any(Axis::is_infinite)
             || exp(ln_share) * self.horizon as f64 > FEWEST_PLAIN;
-        is_resolved && !self.terrain.has_voids
+        is_resolved && !self.terrain.has_voids()
     }
 
     /// Whether a glance has met, far beyond plain points, something that a valley parts from its summit.

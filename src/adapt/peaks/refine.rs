@@ -98,7 +98,7 @@ impl Hunt<'_, '_> {
             ln_typical: round.ln_masses[0] - round.ln_weight,
             plain_variances: round.plain_variances,
             ln_masses: round.ln_masses,
-            has_voids: terrain.has_voids,
+            has_voids: terrain.has_voids(),
             has_regions,
             is_unfinished,
         }))

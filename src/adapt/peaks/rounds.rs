@@ -100,7 +100,7 @@ impl Round {
             let ln_volume = -ln_densities[at] - ln(len as f64);
             terrain.visits.push(Visit { point: &point, heights: &heights, ln_volume });
         }
-        if terrain.has_voids {
+        if terrain.has_far_voids {
             bound_the_mass(terrain, &cloud, &sizes, &outputs, &mut mixture.ranges)?;
         }
         let ln_mass = terrain.sum(&ln_masses);

@@ -140,6 +140,21 @@ fn the_likeliest_point_of_an_event_is_the_nearest_to_the_origin() {
 }
 
 #[test]
+fn a_void_is_excused_far_out_in_a_normal_tail() {
+    // The tail's probability underflows, and a power of it is then infinite.
+    let ln_f = |z: &[f64]| -0.45 * libm::erfc(-z[0] / 2f64.sqrt()).ln();
+    for key in KEYS {
+        let work = |terrain: &mut Terrain| {
+            terrain.height(&[-50.0, 0.0])?;
+            hunt(terrain, 20_000, None, &[], Aim::Peaks)
+        };
+        let findings = explore(&[Axis::NORMAL; 2], (key, 10_000), ln_f, work).unwrap().unwrap();
+        assert!(findings.mixture.excuses(&[Axis::NORMAL; 2], &[-4e3, 0.0]), "{key}");
+        assert!(!findings.mixture.excuses(&[Axis::NORMAL; 2], &[-3.0, 0.0]), "{key}");
+    }
+}
+
+#[test]
 fn a_void_is_excused_far_down_a_funnel_and_not_where_the_mass_is() {
     let funnel = |x: &[f64]| {
         let variance = x[0].exp();

@@ -15,7 +15,7 @@ pub(super) type Void = (Vec<f64>, f64);
 
 /// The evaluations that [`bound_the_mass`] takes, once there have been voids.
 pub(super) fn cost_of_ranges(terrain: &Terrain) -> u64 {
-    if terrain.has_voids { 2 * terrain.axes() as u64 } else { 0 }
+    if terrain.has_far_voids { 2 * terrain.axes() as u64 } else { 0 }
 }
 
 /// Ends the `ranges` wherever a long step outward from the outermost sample that has mass finds a
