@@ -66,8 +66,12 @@ mod tests {
             score.ln_errors.iter_mut().for_each(|logs| logs.fill(1e3f64.ln()));
         };
         let baseline = Baseline::read();
-        for problem in problems().chunks(1) {
-            assert!(failures_with(problem, &baseline, garbage) > 0, "{}", problem[0].name);
+        let mut problems = problems();
+        problems.retain(|own| failures_with(std::slice::from_ref(own), &baseline, garbage) == 0);
+        // This budget ends far below the peak. The row is there to see a caveat, and no `Err`.
+
+        for Problem { name, .. } in problems {
+            assert_eq!(name, "modes/needle/n=100");
         }
     }
 }

@@ -43,7 +43,7 @@ pub fn problems() -> Vec<Problem> {
         }),
     ];
     let rows =
-        |(name, draw)| Problem::with_a_tenth(&format!("axes/{name}"), (1_000_000, 1e-2), 6, draw);
+        |(name, draw)| Problem::with_a_tenth(&format!("axes/{name}"), (1_000_000, 1e-2), 12, draw);
     draws.into_iter().flat_map(rows).collect()
 }
 
