@@ -29,6 +29,9 @@ pub(crate) struct Batch<'a> {
     pub weights: &'a mut [f64],
     /// Rows in which a transform keeps what it needs until the values are known.
     pub notes: &'a mut [f64],
+    /// The logarithm of one more factor of each weight, which may be too large for a float. Empty unless the
+    /// transform has reserved it.
+    pub ln_weights: &'a mut [f64],
     /// The samples that lie on the domain's outermost floats.
     pub outermost: &'a mut Vec<u64>,
     /// Replaces the keyed generator, when every number is to come from the caller's.
@@ -68,6 +71,7 @@ pub(crate) struct Shape {
     pub rows: usize,
     pub notes: usize,
     pub is_weighted: bool,
+    pub has_ln_weights: bool,
     /// The most samples in a batch: a power of two.
     pub capacity: usize,
     /// A batch ends at most that many samples after the last multiple of this power of two.
@@ -79,7 +83,14 @@ impl Shape {
     pub(crate) fn new(dimension: usize) -> Self {
         // 16 kB of coordinates leave room in the fastest cache, but a short row is mostly overhead.
         let capacity = (2_048 / dimension.next_power_of_two()).clamp(128, 1_024);
-        Self { rows: dimension.max(1), notes: 0, is_weighted: true, capacity, alignment: capacity }
+        Self {
+            rows: dimension.max(1),
+            notes: 0,
+            is_weighted: true,
+            has_ln_weights: false,
+            capacity,
+            alignment: capacity,
+        }
     }
 
     /// For a batched integrand, whose every call may be costly.
@@ -100,8 +111,9 @@ impl Shape {
     ) -> Result<(), E> {
         let wanted = (samples.end - samples.start).min(self.capacity as u64) as usize;
         let stride = row_stride(self.capacity.min(wanted + STEP));
-        let mut memory = Aligned::new((1 + self.notes + self.rows) * stride + WINDOW);
+        let mut memory = Aligned::new((2 + self.notes + self.rows) * stride + WINDOW);
         let (weights, rest) = memory.split_at_mut(stride);
+        let (ln_weights, rest) = rest.split_at_mut(stride);
         let (notes, rows) = rest.split_at_mut(self.notes * stride);
         let mut first = samples.start;
         while first < samples.end {
@@ -120,6 +132,7 @@ impl Shape {
                 stride,
                 weights,
                 notes,
+                ln_weights: &mut ln_weights[..if self.has_ln_weights { len } else { 0 }],
                 outermost,
                 caller,
             })?;

@@ -31,29 +31,31 @@
 #![forbid(unsafe_code)]
 
 mod accumulate;
-mod adapt;
+mod auto;
 mod batch;
 mod calls;
+mod domain;
 mod engine;
 mod error;
 mod estimator;
+mod histogram;
 pub mod instances;
 mod kernel;
+mod logarithm;
 #[cfg(any(doc, doctest))]
 pub mod manual;
 pub mod math;
-mod method;
+mod methods;
 mod points;
 mod problem;
 mod report;
 mod run;
 #[cfg(test)]
 mod same_bits;
+mod set_up;
 mod simd;
-mod stage;
 #[cfg(feature = "serde")]
 mod stored;
-mod transform;
 
 pub use {rand, rand_distr};
 
@@ -66,9 +68,13 @@ pub use estimator::{
     Batched, Binned, Domain, DomainOf, Estimator, Expectation, HitOrMiss, ImportanceSampling,
     Integral, Normals, Output, SampleMean, Value,
 };
+pub use histogram::Histogram;
 pub use kernel::Kernel;
-pub use method::Method;
+pub use methods::Method;
+pub use methods::vegas::VegasMap;
 pub use points::Sobol;
-pub use report::{Caveat, Estimate, EstimateVec, Estimates, Histogram, Status};
+pub use report::{Caveat, Estimate, EstimateVec, Estimates, Status};
 pub use run::{Checkpoint, Job, Progress, Run};
-pub use transform::VegasMap;
+
+/// One of something for each output, of which there is usually one.
+type PerOutput<T> = smallvec::SmallVec<[T; 1]>;

@@ -5,15 +5,20 @@ use std::sync::Arc;
 use num_traits::Float;
 use rand::{Rng, RngExt};
 
-use crate::accumulate::Edges;
-use crate::adapt::peaks::MOST_AXES;
+use crate::batch::Shape;
+use crate::domain::{Axis, Volume};
+use crate::histogram::Edges;
+use crate::logarithm::Scale;
+use crate::methods::mixture::MOST_AXES;
 use crate::points::Spread;
-use crate::transform::{Axis, Line, VegasMap, Volume};
-use crate::{Error, Method};
+use crate::{Error, Method, VegasMap};
 
 const MAX_DIMENSION: usize = 100_000;
 /// The products of this many outputs cost about as much as their other sums.
 const MOST_PAIRED: usize = 16;
+/// Callbacks do not cut a batched integrand's work finer than this, however slow it is, since its cost may be
+/// that of the call and not of the points.
+const WATCHED_BATCH: usize = 1_024;
 
 /// The result is `volume` × (mean score + `darts.baseline`).
 #[derive(Debug, Clone)]
@@ -23,8 +28,6 @@ pub struct Problem {
     pub(crate) volume: Volume,
     /// Each axis's [`Axis::spread`], or none if any axis lacks one.
     pub(crate) spreads: Vec<Spread>,
-    /// The domain, if it has one dimension with room for cells.
-    pub(crate) line: Option<Line>,
     /// `None` leaves the choice to a pilot run.
     pub(crate) method: Option<Method>,
     /// A map to use in place of training one.
@@ -34,8 +37,7 @@ pub struct Problem {
     pub(crate) unbounded: Option<(String, f64)>,
     /// The relative rounding error of the integrand's type.
     pub(crate) epsilon: f64,
-    /// Whether the integrand gives its logarithm, and the result is one too.
-    pub(crate) is_ln: bool,
+    pub(crate) scale: Scale,
     /// The count of outputs, if the integrand takes whole batches.
     pub(crate) batched: Option<usize>,
     /// Present for a histogram.
@@ -75,13 +77,12 @@ impl Problem {
             axes,
             volume,
             spreads: Vec::new(),
-            line: None,
             method: Some(Method::Independent),
             map: None,
             darts: None,
             unbounded: None,
             epsilon,
-            is_ln: false,
+            scale: Scale::Linear,
             batched: None,
             edges: None,
         }
@@ -122,17 +123,9 @@ impl Problem {
         })
     }
 
-    /// Leaves the choice of method to the run.
-    pub(crate) fn automate(&mut self) {
-        self.method = None;
-        if let [only] = &self.axes[..] {
-            self.line = Line::new(only, self.epsilon);
-        }
-    }
-
-    /// As [`automate`](Self::automate), for an integrand that gives its logarithm.
+    /// Makes it that of an integrand that gives its logarithm, and leaves the choice of method to the run.
     pub(crate) fn take_logarithm(&mut self) -> Result<(), Error> {
-        (self.method, self.is_ln) = (None, true);
+        (self.method, self.scale) = (None, Scale::Logarithmic);
         if let Some(axis) = self.axes.iter().position(|axis| axis.bounds.0 >= axis.bounds.1) {
             let rule = "a logarithm needs a positive integral, so the bounds must rise";
             return Err(Error::invalid(&format!("bounds[{axis}]"), self.axes[axis].bounds, rule));
@@ -144,31 +137,26 @@ impl Problem {
         Ok(())
     }
 
-    pub(crate) fn is_adaptive(&self) -> bool {
-        self.line.is_some() && self.method.is_none_or(|method| method == Method::Adaptive)
+    pub(crate) fn check_method(&self) -> Result<(), Error> {
+        self.method.map_or(Ok(()), |method| method.check(self))
     }
 
-    /// A method is named by a call that cannot fail, so a run checks it.
-    pub(crate) fn check_method(&self) -> Result<(), Error> {
-        match self.method {
-            Some(method @ Method::Adaptive) if self.axes.len() > 1 => {
-                Err(Error::invalid("method", method, "it works in one dimension only"))
-            }
-            Some(method @ Method::Adaptive) if self.is_ln => {
-                Err(Error::invalid("method", method, "it does not take a logarithm"))
-            }
-            Some(method @ Method::Peaks) if self.axes.len() > MOST_AXES => {
-                Err(Error::invalid("method", method, "it works in up to 1,023 dimensions"))
-            }
-            Some(method @ Method::Rotated) if !self.is_normal() => {
-                Err(Error::invalid("method", method, "it works over `Normals` only"))
-            }
-            _ => Ok(()),
+    /// The batches in which it is best evaluated.
+    pub(crate) fn batch_shape(&self) -> Shape {
+        match self.batched {
+            Some(outputs) => Shape::large(self.axes.len(), outputs),
+            None => Shape::new(self.axes.len()),
         }
     }
 
+    /// The fewest samples that are worth a call of the integrand of their own.
+    pub(crate) fn least_batch(&self, is_watched: bool) -> u64 {
+        let most = if is_watched { WATCHED_BATCH } else { usize::MAX };
+        self.batched.map_or(1, |_| most.min(self.batch_shape().capacity) as u64)
+    }
+
     pub(crate) fn has_set_up(&self) -> bool {
-        self.method != Some(Method::Independent) || self.is_ln
+        self.method != Some(Method::Independent) || self.scale == Scale::Logarithmic
     }
 
     /// Whether independent points are dealt into groups, which then serve as replicates. Bins need

@@ -1,15 +1,11 @@
 //! Accumulators: summaries of scores that can be merged.
 
-mod bins;
-mod edges;
 mod lanes;
 mod moments;
 mod pairwise;
 mod sums;
 mod tail;
 
-pub(crate) use bins::{Bins, Loose};
-pub(crate) use edges::Edges;
 pub(crate) use lanes::Lanes;
 pub(crate) use moments::Moments;
 pub(crate) use pairwise::Pairwise;
@@ -18,6 +14,7 @@ pub(crate) use tail::Tail;
 
 /// What is kept of some samples.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) enum Tally {
     Hits(Hits),
     Sums(Sums),
@@ -25,6 +22,7 @@ pub(crate) enum Tally {
 
 /// A count of darts.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Hits {
     pub darts: u64,
     /// How many scored 1, and how many −1. `None` if no dart could.

@@ -8,6 +8,7 @@ use crate::simd::*;
 
 /// Sums are in multiples of [`Moments::unit`], so that squares neither overflow nor vanish.
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Moments {
     pub min: f64,
     pub max: f64,

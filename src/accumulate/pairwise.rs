@@ -7,6 +7,7 @@
 use super::Tally;
 
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Pairwise {
     /// The index of the first sample.
     pub start: u64,

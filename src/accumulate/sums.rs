@@ -1,10 +1,12 @@
 //! The moments of every output, and the products that give their covariance.
 
-use super::{Bins, Moments};
+use super::Moments;
 use crate::Error;
+use crate::histogram::Bins;
 use crate::simd::*;
 
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Sums {
     pub count: u64,
     pub outputs: Vec<Moments>,

@@ -9,6 +9,7 @@ const KEPT: usize = 256;
 const GROUPS: usize = 8 * LANES;
 
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Tail {
     /// In falling order, and in no unit. Blocks with short tails add none.
     pub scores: Vec<f64>,

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::Executor;
-use super::pipeline::Pipeline;
+use super::{Executor, Pipeline};
 use crate::Error;
 use crate::accumulate::{Pairwise, Tally};
 
@@ -15,6 +14,7 @@ const FEW_BLOCKS: u64 = 8;
 const MANY_BLOCKS: u64 = 64;
 
 #[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Accumulation {
     /// The whole blocks.
     pub blocks: Pairwise,
@@ -134,8 +134,11 @@ impl Accumulation {
                 Ok(())
             });
         }
-        let tasks =
-            executor.tasks(samples.end - samples.start, pipeline.least_batch(false), FEW_BLOCKS);
+        let tasks = executor.tasks(
+            samples.end - samples.start,
+            pipeline.problem.least_batch(false),
+            FEW_BLOCKS,
+        );
         let parts = executor.map(tasks, |worker, task| {
             pipeline.score(worker, part(&samples, tasks, task), |rows, outermost| {
                 Ok((Vec::from_iter(rows.iter().map(|row| row.to_vec())), outermost.to_vec()))

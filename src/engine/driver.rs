@@ -2,28 +2,23 @@
 
 use std::ops::ControlFlow;
 
+use super::oracle::Replay;
 use super::pace::Pace;
-use super::pipeline::Pipeline;
-use super::schedule::{LEAST_FOR_REPLICATES, SET_UP_PARTS};
 use super::state::Takeover;
 use super::stopping::Verdict;
-use super::{Accumulation, Executor, Phase, Results, Schedule, Settings, State, Stopping, Worker};
-use crate::accumulate::Tally;
-use crate::adapt::Samples;
+use super::{
+    Accumulation, Executor, Interrupt, Pipeline, Results, Settings, State, Stopping, Tolerance,
+    Worker,
+};
+use crate::accumulate::{Sums, Tally};
 use crate::batch::CallerWords;
 use crate::kernel::Evaluator;
 use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::{LEAST_TO_GROUP, Segment, Summary};
-use crate::simd::{LANES, Recycling, are_finite};
-use crate::stage::adapted_axes;
-use crate::{Error, Method, Status, VegasMap};
+use crate::simd::Recycling;
+use crate::{Error, Status, auto};
 
-/// A run with a tolerance may need only a sliver of its budget. It first plans for this many times
-/// its least evaluations, and for no fewer than pilots need twice over.
-const FIRST_HORIZON: (u64, u64) = (4, 1 << 13);
-/// A run redoes its set-up only if its error is this many times too large.
-const FAR_OFF: f64 = 4.0;
 /// A step of over this many blocks ends at a whole one.
 const LONG_STEP: u64 = 16;
 
@@ -39,48 +34,60 @@ pub(super) struct Context<'w, 'k, 'o> {
     is_one_shot: bool,
 }
 
+/// A measurement that has not ended the run, from which the set-up judges whether to go on itself.
+pub(crate) struct Review<'a> {
+    pub pipeline: &'a Pipeline<'a>,
+    /// Those of the current pass.
+    pub sums: &'a Sums,
+    pub has_ended_a_pass: bool,
+    /// If it has just missed its tolerance: its estimate, and its error as a multiple of what is allowed.
+    pub shortfall: Option<&'a (Summary, f64)>,
+    pub tolerance: Option<Tolerance>,
+    /// The samples of all its passes, the evaluations of the whole run, and those that are left.
+    pub measured: u64,
+    pub spent: u64,
+    pub left: u64,
+}
+
 pub(crate) struct Driver<'p> {
     pub problem: &'p Problem,
     pub settings: Settings,
     pub state: State,
-    pub(super) pipeline: Pipeline<'p>,
+    /// That of the measurement's current pass. There is none during the set-up.
+    pub(super) pipeline: Option<Pipeline<'p>>,
     /// Work from other revisions of the sampling.
     pub(super) sealed: Vec<Segment>,
-    /// The best estimate from an earlier stage, to show until this one has caught up.
-    pub(super) earlier: Option<Summary>,
+    /// The best estimate from an earlier stage, to show until the measurement has caught up.
+    pub(super) interim: Option<Summary>,
 }
 
 impl<'p> Driver<'p> {
     pub(crate) fn new(problem: &'p Problem, outputs: usize, settings: Settings) -> Self {
-        let schedule =
-            Schedule::new(problem, outputs, settings.seed, 0, settings.budget, horizon(&settings));
-        Self::starting(problem, settings, schedule, None, None)
+        let evaluations = 0..settings.budget;
+        let set_up =
+            auto::State::new(problem, outputs, settings.seed, evaluations, settings.tolerance);
+        Self::starting(problem, settings, set_up, None, Vec::new())
     }
 
     fn starting(
         problem: &'p Problem,
         settings: Settings,
-        schedule: Schedule,
+        set_up: auto::State,
         takeover: Option<Takeover>,
-        caller: Option<CallerWords>,
-    ) -> Self {
-        let (accumulation, stopping) = (Accumulation::starting_at(0), Stopping::default());
-        let state = State { schedule, passes: None, accumulation, stopping, takeover };
-        let mut driver = Self::at(problem, settings, state, Vec::new(), caller);
-        driver.state.accumulation = Accumulation::starting_at(driver.samples().start);
-        driver
-    }
-
-    fn at(
-        problem: &'p Problem,
-        settings: Settings,
-        state: State,
         sealed: Vec<Segment>,
-        caller: Option<CallerWords>,
     ) -> Self {
-        let stage = state.schedule.stage(problem, state.budget(&settings));
-        let pipeline = Pipeline::new(problem, stage, caller);
-        Self { problem, settings, state, pipeline, sealed, earlier: None }
+        let state = State {
+            spent: set_up.first,
+            measurement: set_up.measurement_without_set_up(),
+            set_up,
+            passes: None,
+            accumulation: Accumulation::starting_at(0),
+            stopping: Stopping::default(),
+            takeover,
+        };
+        let mut driver = Self { problem, settings, state, pipeline: None, sealed, interim: None };
+        driver.start_pass(None);
+        driver
     }
 
     /// Goes on from a state of this revision of the sampling, and its results.
@@ -94,7 +101,8 @@ impl<'p> Driver<'p> {
         if let Some(takeover) = state.takeover.as_mut().filter(|_| settings.shard.1 == 1) {
             takeover.end = settings.budget;
         }
-        Self::at(problem, settings, state, results.segments, None)
+        let pipeline = state.pipeline(problem, &settings, None);
+        Self { problem, settings, state, pipeline, sealed: results.segments, interim: None }
     }
 
     /// Keeps the results of any revision, and makes what remains to be made on fresh points.
@@ -106,18 +114,13 @@ impl<'p> Driver<'p> {
     ) -> Self {
         let Results { evaluations, repeated, remaining, stopped_early, segments, bounds } = results;
         let stopped_early = stopped_early && remaining == 0;
-        // A logarithm's unit comes from its set-up, for which so few evaluations have no room.
-        let remaining =
-            if problem.is_ln && remaining < LEAST_FOR_REPLICATES { 0 } else { remaining };
+        let remaining = if problem.scale.check_budget(remaining).is_ok() { remaining } else { 0 };
         let (key, end) = (derive_key(!settings.seed, settings.shard.0), evaluations + remaining);
-        let mut schedule =
-            Schedule::new(problem, outputs, key, evaluations, end, horizon(&settings));
-        schedule.evidence.bounds = bounds;
+        let mut set_up =
+            auto::State::new(problem, outputs, key, evaluations..end, settings.tolerance);
+        set_up.evidence.bounds = bounds;
         let takeover = Takeover { segments: segments.len(), repeated, stopped_early, end };
-        Self {
-            sealed: segments,
-            ..Self::starting(problem, settings, schedule, Some(takeover), None)
-        }
+        Self::starting(problem, settings, set_up, Some(takeover), segments)
     }
 
     /// A run from start to end on this thread.
@@ -127,25 +130,28 @@ impl<'p> Driver<'p> {
         seed: u64,
         caller: Option<CallerWords>,
     ) -> Result<Summary, Error> {
-        let (problem, settings) = (kernel.problem, Settings::new("n", n, seed)?);
-        problem.check_method()?;
-        let schedule =
-            Schedule::new(problem, kernel.outputs, seed, 0, settings.budget, settings.budget);
-        Driver::starting(problem, settings, schedule, None, caller)
+        let settings = Settings::new("n", n, seed)?;
+        kernel.problem.check_method()?;
+        Driver::new(kernel.problem, kernel.outputs, settings)
             .drive(&mut Context::one_shot(kernel, caller))
     }
 
-    /// Runs a set-up of at most `n` evaluations, for the map that it trains.
-    pub(crate) fn train(kernel: &Evaluator, n: u64, seed: u64) -> Result<VegasMap, Error> {
-        let problem = Problem { method: Some(Method::Vegas), map: None, ..kernel.problem.clone() };
-        let settings = Settings::new("n", n.saturating_mul(SET_UP_PARTS), seed)?;
-        let mut driver = Driver::new(&problem, kernel.outputs, settings);
-        if !problem.volume.is_zero() {
-            let _ = driver.set_up(&mut Context::one_shot(kernel, None))?;
+    /// Runs only the set-up of a `problem` that has the kernel's domain, on this thread.
+    pub(crate) fn set_up_once(
+        problem: &Problem,
+        kernel: &Evaluator,
+        settings: Settings,
+    ) -> Result<auto::State, Error> {
+        let mut driver = Driver::new(problem, kernel.outputs, settings);
+        match problem.volume.is_zero() {
+            false
+                if let Err(Interrupt::Failed(error)) =
+                    driver.set_up(&mut Context::one_shot(kernel, None)) =>
+            {
+                Err(error)
+            }
+            _ => Ok(driver.state.set_up),
         }
-        let grids =
-            driver.state.schedule.mixture(&problem).map_or(Vec::new(), |mixture| mixture.grids);
-        Ok(VegasMap { dimension: problem.axes.len(), grids })
     }
 
     /// Runs to the end, or until the observer breaks.
@@ -161,161 +167,118 @@ impl<'p> Driver<'p> {
     }
 
     fn drive(&mut self, context: &mut Context) -> Result<Summary, Error> {
-        if self.problem.is_ln && self.budget() < LEAST_FOR_REPLICATES {
-            return Err(Error::invalid(
-                "n",
-                self.budget(),
-                "a logarithm needs at least 100 samples",
-            ));
-        }
+        self.problem.scale.check_budget(self.budget())?;
         if self.problem.volume.is_zero() {
             let summary = Summary::without_samples(self.outputs(), 0.0);
             return Ok(self.finished(summary, true));
         }
         let _recycling = self.problem.batched.map(|_| Recycling::start());
+        match self.run_to_the_end(context) {
+            Ok(summary) => Ok(summary),
+            Err(Interrupt::Paused) => self.running_summary(),
+            Err(Interrupt::Failed(error)) => Err(error),
+        }
+    }
+
+    fn run_to_the_end(&mut self, context: &mut Context) -> Result<Summary, Interrupt> {
         loop {
-            if self.set_up(context)?.is_break() {
-                return self.running_summary();
-            }
+            self.set_up(context)?;
             let (position, end) = (self.state.accumulation.position(), self.samples().end);
             let goal = self
                 .next_check()
                 .map_or(end, |check| end.min(position + check.saturating_sub(self.measured())));
-            if self.advance_to(goal, context)?.is_break() && !self.has_spent_its_budget() {
-                return self.running_summary();
+            match self.measure_until(goal, context) {
+                Err(Interrupt::Paused) if self.has_spent_its_budget() => {}
+                outcome => outcome?,
             }
-            if let Some(summary) = self.check(context)? {
-                return Ok(summary);
-            }
-            if self.state.accumulation.position() == self.samples().end
-                && !self.reopen_survey(context)?
-                && let Some(next) = self.state.schedule.next_pass(self.budget())
-            {
-                self.state.passes = self.tally()?;
-                self.state.schedule.start_pass(next);
-                self.start_stage(context);
-            }
-        }
-    }
-
-    fn set_up(&mut self, context: &mut Context) -> Result<ControlFlow<()>, Error> {
-        if self.state.schedule.phase == Phase::Survey {
-            return self.survey(context);
-        }
-        while !self.pipeline.stage.is_measurement {
-            if self.state.schedule.is_exploring() {
-                if self.explore(context)?.is_break() {
-                    return Ok(ControlFlow::Break(()));
-                }
-                continue;
-            }
-            if self.advance_to(self.pipeline.stage.len, context)?.is_break() {
-                return Ok(ControlFlow::Break(()));
-            }
-            let is_pilot = matches!(self.state.schedule.phase, Phase::Pilot(_));
-            let is_finite = self.state.accumulation.pending.iter().all(|row| are_finite(row));
-            if !is_finite && !is_pilot {
-                return Err(Error::Overflow);
-            }
-            if context.observer.is_some() {
-                self.earlier = self.running_summary().ok();
-            }
-            // A pilot whose weights overflow merely loses.
-            let summary = is_pilot.then(|| self.own_summary().ok()).flatten();
-            let (budget, Pipeline { stage, points, .. }) = (self.budget(), &self.pipeline);
-            let scores = if is_finite { &self.state.accumulation.pending[..] } else { &[] };
-            let samples = Samples {
-                stage,
-                points: &**points,
-                axes: adapted_axes(self.problem.axes.len()),
-                scores,
+            let shortfall = match self.check()? {
+                ControlFlow::Break(summary) => return Ok(summary),
+                ControlFlow::Continue(shortfall) => shortfall,
             };
-            self.state.schedule.learn(self.problem, budget, samples, summary.as_ref());
-            self.start_stage(context);
+            if !self.revise_set_up(shortfall)?
+                && self.state.accumulation.position() == end
+                && let Some(next) = self.next_pass()
+            {
+                (self.state.passes, self.state.spent) = (self.tally()?, self.evaluations());
+                self.state.measurement = Some(next);
+                self.start_pass(context.executor.worker.caller);
+            }
         }
-        Ok(ControlFlow::Continue(()))
     }
 
-    pub(super) fn start_stage(&mut self, context: &mut Context) {
-        let stage = self.state.schedule.stage(self.problem, self.budget());
-        self.pipeline = Pipeline::new(self.problem, stage, context.executor.worker.caller);
+    /// Runs the set-up, unless it is done, and starts the measurement.
+    fn set_up(&mut self, context: &mut Context) -> Result<(), Interrupt> {
+        if self.state.measurement.is_none() {
+            let (problem, budget, tolerance) =
+                (self.problem, self.budget(), self.settings.tolerance);
+            let oracle = &mut Replay { driver: self, context, given: 0 };
+            self.state.measurement = Some(auto::set_up(oracle, problem, budget, tolerance)?);
+            self.start_pass(context.executor.worker.caller);
+            context.pace.iter_mut().for_each(Pace::resume);
+        }
+        Ok(())
+    }
+
+    fn start_pass(&mut self, caller: Option<CallerWords>) {
+        self.pipeline = self.state.pipeline(self.problem, &self.settings, caller);
         self.state.accumulation = Accumulation::starting_at(self.samples().start);
-        context.pace.iter_mut().for_each(Pace::resume);
     }
 
-    /// The result, if the run ends here. If not, it plans the next check or a better set-up.
-    fn check(&mut self, context: &mut Context) -> Result<Option<Summary>, Error> {
+    /// Gives up the measurement if the set-up would rather go on, and returns whether it did.
+    fn revise_set_up(&mut self, shortfall: Option<(Summary, f64)>) -> Result<bool, Error> {
+        let may_revise = self.state.set_up.may_be_revised() && self.settings.shard.1 == 1;
+        let Some(pipeline) = self.pipeline.as_ref().filter(|_| may_revise) else {
+            return Ok(false);
+        };
+        let Some(Tally::Sums(sums)) = &self.state.accumulation.total(pipeline)? else {
+            return Ok(false);
+        };
+        let spent = self.evaluations();
+        let review = Review {
+            pipeline,
+            sums,
+            has_ended_a_pass: self.state.accumulation.position() == self.samples().end,
+            shortfall: shortfall.as_ref(),
+            tolerance: self.settings.tolerance,
+            measured: self.measured(),
+            spent,
+            left: self.budget() - spent,
+        };
+        let Some(set_up) = self.state.set_up.revised(&review) else { return Ok(false) };
+        let state = &mut self.state;
+        (state.set_up, state.spent, state.stopping) = (set_up, spent, Stopping::default());
+        (state.measurement, state.passes) = (None, None);
+        self.interim = shortfall.map(|(summary, _)| summary);
+        self.start_pass(None);
+        Ok(true)
+    }
+
+    /// Breaks with the result if the run ends here. If it has just missed its tolerance, it plans the
+    /// next check, and goes on with its [shortfall](Review::shortfall).
+    fn check(&mut self) -> Result<ControlFlow<Summary, Option<(Summary, f64)>>, Error> {
         let (measured, is_last) = (self.measured(), self.has_spent_its_budget());
         if !is_last && self.next_check().is_none_or(|check| measured < check) {
-            return Ok(None);
+            return Ok(ControlFlow::Continue(None));
         }
         let mut summary = self.summary()?;
         let Some(tolerance) = &self.settings.tolerance else {
-            return Ok(Some(self.finished(summary, true)));
+            return Ok(ControlFlow::Break(self.finished(summary, true)));
         };
         let (counted, is_choice) = (self.counted(), !is_last || self.took_over_a_stop());
-        let excess = match self.state.stopping.judge(tolerance, &mut summary, counted, is_choice) {
-            Verdict::Done => return Ok(Some(self.finished(summary, true))),
-            Verdict::Short(excess) if !is_last => excess,
-            _ => return Ok(Some(self.finished(summary, false))),
-        };
-        match self.state.schedule.outgrown(self.problem, self.budget(), measured) {
-            Some(mut schedule) if excess > FAR_OFF => {
-                let Pipeline { stage, points, .. } = &self.pipeline;
-                if let Some(Tally::Sums(sums)) = self.state.accumulation.total(&self.pipeline)? {
-                    schedule.evidence.see_sums(stage, &**points, &self.problem.axes, &sums);
-                }
-                schedule
-                    .evidence
-                    .see_estimate(&summary, &self.state.schedule.directions(self.problem));
-                (self.state.schedule, self.state.passes) = (schedule, None);
-                (self.state.stopping.next_check, self.earlier) = (0, Some(summary));
-                self.start_stage(context);
-            }
-            _ => {
+        Ok(match self.state.stopping.judge(tolerance, &mut summary, counted, is_choice) {
+            Verdict::Short(excess) if !is_last => {
                 self.state.stopping.next_check =
-                    Stopping::check_after(self.round(), measured, excess)
+                    Stopping::check_after(self.round(), measured, excess);
+                ControlFlow::Continue(Some((summary, excess)))
             }
-        }
-        Ok(None)
-    }
-
-    /// The count of measured samples at which the tolerance is checked next.
-    pub(super) fn next_check(&self) -> Option<u64> {
-        let (tolerance, schedule) = (self.settings.tolerance?, &self.state.schedule);
-        if schedule.survey.is_some() {
-            // Its strata cover the line only at the end of a pass, so it is checked as they double.
-            let measurement = schedule.measurement()?;
-            let points =
-                measurement.first_point + measurement.planned_points.max(measurement.first_point);
-            return Some(measurement.replicates as u64 * points);
-        }
-        // A measurement smaller than its set-up could miss what the set-up saw.
-        let least = tolerance
-            .min_evaluations
-            .saturating_sub(schedule.stage_start)
-            .max(schedule.stage_start);
-        // Smoothing and mixing leave only a part of the points in the middle of the domain.
-        let thinning = self.pipeline.stage.thinning(self.problem.axes.len());
-        let least = least.max(if thinning > 1.0 {
-            (tolerance.min_evaluations as f64 * thinning) as u64
-        } else {
-            0
-        });
-        Some(Stopping::first_check(self.round(), least).max(self.state.stopping.next_check))
-    }
-
-    /// The samples that give each part of each replicate one turn.
-    fn round(&self) -> Option<u64> {
-        let replicates = self.state.schedule.measurement()?.replicates;
-        let turns = self.pipeline.stage.layout.cycle.len().max(1);
-        (replicates > 0).then_some((replicates * turns * LANES) as u64)
+            verdict => ControlFlow::Break(self.finished(summary, matches!(verdict, Verdict::Done))),
+        })
     }
 
     /// Every run ends here. It has converged if the stopping rule `is_satisfied`, and each interval
     /// that it reports meets the tolerance.
     fn finished(&self, summary: Summary, is_satisfied: bool) -> Summary {
-        let mut estimates = summary.readings.iter().map(|reading| &reading.estimate);
+        let mut estimates = summary.outputs.iter().map(|estimated| &estimated.estimate);
         let status = match self.settings.tolerance {
             _ if self.settings.shard.1 > 1 => Status::Unfinished,
             None => Status::Complete,
@@ -327,16 +290,15 @@ impl<'p> Driver<'p> {
         summary.ended(self.evaluations(), status)
     }
 
-    fn advance_to(&mut self, goal: u64, context: &mut Context) -> Result<ControlFlow<()>, Error> {
+    fn measure_until(&mut self, goal: u64, context: &mut Context) -> Result<(), Interrupt> {
         // Too few samples for groups get their covariance from their scores, so those are kept.
         let needs_scores = self.problem.is_grouped() && goal < LEAST_TO_GROUP;
         let is_one_shot = context.is_one_shot && !needs_scores;
         self.paced(goal, context, |Self { state, pipeline, .. }, end, executor| {
-            match (pipeline.stage.is_measurement, is_one_shot) {
-                (false, _) => state.accumulation.score_until(end, pipeline, executor),
-                (true, true) => state.accumulation.tally_blocks(end, pipeline, executor),
-                (true, false) => state.accumulation.tally_until(end, pipeline, executor),
-            }
+            pipeline.iter().try_for_each(|pipeline| match is_one_shot {
+                true => state.accumulation.tally_blocks(end, pipeline, executor),
+                false => state.accumulation.tally_until(end, pipeline, executor),
+            })
         })
     }
 
@@ -346,30 +308,31 @@ impl<'p> Driver<'p> {
         goal: u64,
         context: &mut Context,
         advance: impl Fn(&mut Self, u64, Executor) -> Result<(), Error>,
-    ) -> Result<ControlFlow<()>, Error> {
+    ) -> Result<(), Interrupt> {
         while self.state.accumulation.position() < goal {
-            let (position, threads) =
-                (self.state.accumulation.position(), context.executor.threads());
-            let least = self.pipeline.least_batch(context.observer.is_some());
-            let (count, threads) = context.pace.as_ref().map_or((goal - position, 1), |pace| {
-                pace.next_step(goal - position, least, threads)
-            });
+            let position = self.state.accumulation.position();
+            let Some(pace) = &mut context.pace else {
+                return Ok(advance(self, goal, context.executor.alone())?);
+            };
+            let least = self.problem.least_batch(context.observer.is_some());
+            let (count, threads) =
+                pace.next_step(goal - position, least, context.executor.threads());
             let executor = if threads > 1 { context.executor } else { context.executor.alone() };
-            let (mut end, block_len) = (position + count, self.pipeline.stage.block_len());
+            let block_len = self.pipeline.as_ref().map_or(1, |own| own.stage.block_len());
+            let mut end = position + count;
             if end < goal && count > LONG_STEP * block_len {
                 end -= end % block_len;
             }
             advance(self, end, executor)?;
-            let Some(pace) = &mut context.pace else { continue };
             pace.record(end - position, threads);
             if let Some(observer) = &mut context.observer {
                 if observer(self).is_break() {
-                    return Ok(ControlFlow::Break(()));
+                    return Err(Interrupt::Paused);
                 }
                 pace.resume();
             }
         }
-        Ok(ControlFlow::Continue(()))
+        Ok(())
     }
 }
 
@@ -378,9 +341,4 @@ impl<'w, 'k> Context<'w, 'k, '_> {
         let executor = Executor { worker: Worker { kernel, caller }, shared: None };
         Self { executor, observer: None, pace: None, is_one_shot: true }
     }
-}
-
-fn horizon(settings: &Settings) -> u64 {
-    let first = |least: u64| least.saturating_mul(FIRST_HORIZON.0).max(FIRST_HORIZON.1);
-    settings.tolerance.map_or(settings.budget, |tolerance| first(tolerance.min_evaluations))
 }

@@ -1,30 +1,29 @@
-//! What carries a run out: the pipeline, the schedule of stages, threads and stopping.
+//! What carries a plan out: batches, threads, progress and stopping. It knows no method.
 
 mod accumulation;
-mod candidates;
 mod driver;
 mod executor;
-mod exploring;
 mod measurement;
+mod oracle;
 mod pace;
 mod pipeline;
-mod schedule;
+mod plan;
+mod progress;
 mod settings;
-mod stages;
-mod standing;
+mod stage;
 mod state;
 mod stopping;
-mod surveying;
 
 pub(crate) use accumulation::Accumulation;
-pub(crate) use driver::{Driver, Observer};
+pub(crate) use driver::{Driver, Observer, Review};
 pub(crate) use executor::{Executor, SharedKernel, Worker};
-#[cfg(feature = "serde")]
-pub(crate) use measurement::Measurement;
-pub(crate) use schedule::{Phase, Schedule};
+pub(crate) use measurement::{
+    LEAST_FOR_REPLICATES, Measurement, TYPICAL_REPLICATES, floor_power_of_two,
+};
+pub(crate) use oracle::{Interrupt, Oracle, Resumable};
+pub(crate) use pipeline::Pipeline;
+pub(crate) use plan::{Design, Measured, Plan, Transform};
 pub(crate) use settings::{Settings, Tolerance};
-pub(crate) use stages::LEAST_TRAINING;
-#[cfg(feature = "serde")]
-pub(crate) use state::Takeover;
+pub(crate) use stage::Stage;
 pub(crate) use state::{Results, State};
 pub(crate) use stopping::Stopping;

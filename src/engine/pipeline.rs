@@ -1,113 +1,46 @@
-//! One stage's samples, from points through transforms and the kernel to a tally.
+//! One stage's samples, from points through the transform and the integrand to a tally.
 
 use std::convert::Infallible;
 use std::ops::Range;
 
-use super::Worker;
-use crate::accumulate::{Bins, Edges, Hits, Loose, Pairwise, Sums, Tally};
-use crate::batch::{Batch, CallerWords, Shape, Values, row_stride};
+use super::{Design, Stage, Transform, Worker};
+use crate::Error;
+use crate::accumulate::{Hits, Pairwise, Sums, Tally};
+use crate::batch::{Batch, CallerWords, Points, Shape, Values, row_stride};
+use crate::histogram::{self, Edges};
 use crate::points::{Independent, PointSet, Qmc, Randomness};
 use crate::problem::Problem;
 use crate::simd::*;
-use crate::stage::{Learned, Stage};
-use crate::transform::{Defended, Mixed, Residuals, Rotation, Sides, Transform};
-use crate::{Error, Method};
-
-/// A rotation leaves no jump along the later axes, where a warp would only add noise.
-const WARPED_WHEN_ROTATED: usize = 2;
-
-/// Callbacks do not cut a batched integrand's work finer than this, however slow it is,
-/// since its cost may be that of the call and not of the points.
-const WATCHED_BATCH: usize = 1_024;
 
 pub(crate) struct Pipeline<'p> {
-    problem: &'p Problem,
-    pub stage: Stage,
+    pub problem: &'p Problem,
+    pub stage: Stage<'p>,
     pub points: Box<dyn PointSet + 'p>,
-    transforms: Vec<Box<dyn Transform + 'p>>,
-    shape: Shape,
-}
-
-/// A round peak needs one more coordinate, for its radius.
-fn spare_axes(stage: &Stage) -> usize {
-    usize::from(stage.method == Method::Peaks)
-}
-
-/// The stage's point set, and whether its points need no map from the cube onto the sides. Only a
-/// measurement's may, since the set-up remembers places in the cube.
-pub(super) fn point_set<'p>(
-    problem: &'p Problem,
-    stage: &Stage,
-    caller: Option<CallerWords>,
-) -> (Box<dyn PointSet + 'p>, bool) {
-    let (dimension, layout) = (problem.axes.len() + spare_axes(stage), stage.layout.clone());
-    let randomness = Randomness { key: stage.key, caller };
-    if stage.method == Method::Adaptive {
-        return (Box::new(Independent::new(layout.pass_key(stage.key), 1, &[])), true);
-    }
-    let Some(sequence) = stage.method.sequence() else {
-        let spreads = if stage.is_measurement { &problem.spreads[..] } else { &[] };
-        return (
-            Box::new(Independent::new(stage.key, dimension, spreads)),
-            spreads.len() == dimension,
-        );
-    };
-    let mut points =
-        Qmc::new(sequence, dimension, layout, stage.len, stage.largest_warp, randomness);
-    if stage.method == Method::Rotated {
-        points.warp_only(WARPED_WHEN_ROTATED);
-    }
-    (Box::new(points), false)
+    pub shape: Shape,
 }
 
 impl<'p> Pipeline<'p> {
-    pub(crate) fn new(problem: &'p Problem, stage: Stage, caller: Option<CallerWords>) -> Self {
-        let (points, is_in_domain) =
-            point_set(problem, &stage, caller.filter(|_| stage.is_measurement));
-        let mut transforms: Vec<Box<dyn Transform>> = Vec::new();
-        match stage.learned.clone() {
-            Some(Learned::Grid(grid)) => transforms.push(Box::new(grid)),
-            Some(Learned::Mixture(mixture)) => {
-                transforms.push(Box::new(Defended::new(mixture, stage.layout.clone())));
+    pub(crate) fn new(problem: &'p Problem, stage: Stage<'p>, caller: Option<CallerWords>) -> Self {
+        let Stage { plan, key, layout, .. } = &stage;
+        let &Design { sequence, axes, warped_axes, is_stratified, .. } = &plan.points;
+        let points: Box<dyn PointSet> = match sequence {
+            Some(sequence) => {
+                let randomness = Randomness { key: *key, caller };
+                let (len, warp) = (stage.len, stage.largest_warp);
+                let mut points = Qmc::new(sequence, axes, layout.clone(), len, warp, randomness);
+                points.warp_only(warped_axes);
+                Box::new(points)
             }
-            Some(Learned::Cells(control)) => {
-                let (layout, key) = (stage.layout.clone(), stage.key);
-                let turns = stage.len / (layout.width() * LANES) as u64;
-                transforms.push(Box::new(Residuals { control, layout, turns, key }));
-            }
-            Some(Learned::Peaks(sampler)) => {
-                transforms.push(Box::new(Mixed {
-                    sampler,
-                    layout: stage.layout.clone(),
-                    is_ln: problem.is_ln,
-                }));
-            }
-            Some(Learned::Rotation(_)) | None => {}
-        }
-        if !is_in_domain && stage.method != Method::Peaks {
-            transforms.push(Box::new(Sides {
-                axes: &problem.axes,
-                is_smoothed: stage.method.is_smoothed(),
-            }));
-        }
-        if let Some(Learned::Rotation(frame)) = &stage.learned {
-            transforms.push(Box::new(Rotation(frame.clone())));
-        }
-        let mut shape = match problem.batched {
-            Some(outputs) => Shape::large(problem.axes.len(), outputs),
-            None => Shape::new(problem.axes.len()),
+            None if is_stratified => Box::new(Independent::new(layout.pass_key(*key), axes, &[])),
+            None if plan.transform.is_some() => Box::new(Independent::new(*key, axes, &[])),
+            None => Box::new(Independent::new(*key, axes, &problem.spreads)),
         };
-        shape.rows += spare_axes(&stage);
+        let mut shape = problem.batch_shape();
+        shape.rows = axes.max(1);
         shape.rows += usize::from(problem.darts.is_some_and(|darts| darts.heights.is_some()));
-        shape.notes = transforms.iter().map(|transform| transform.notes()).sum();
-        shape.is_weighted = stage.method != Method::Independent || !problem.is_finite_box();
-        Self { problem, stage, points, transforms, shape }
-    }
-
-    /// The fewest samples that are worth a call of the integrand of their own.
-    pub(super) fn least_batch(&self, is_watched: bool) -> u64 {
-        let most = if is_watched { WATCHED_BATCH } else { usize::MAX };
-        self.problem.batched.map_or(1, |_| most.min(self.shape.capacity) as u64)
+        shape.is_weighted = sequence.is_some() || is_stratified || !problem.is_finite_box();
+        plan.transform.iter().for_each(|transform| transform.reserve(&mut shape));
+        Self { problem, stage, points, shape }
     }
 
     /// How many blocks are best scored at once.
@@ -116,42 +49,37 @@ impl<'p> Pipeline<'p> {
         self.problem.batched.map_or(1, fitting)
     }
 
+    fn transform(&self) -> Option<&dyn Transform> {
+        self.stage.plan.transform.as_deref()
+    }
+
     /// A histogram's edges, if this stage fills its bins.
     fn edges(&self) -> Option<&Edges> {
         self.problem.edges.as_deref().filter(|_| self.stage.is_measurement)
     }
 
-    /// Shows `take` the scores of `samples`, a row for each output, and the indices of those on the
-    /// domain's outermost floats. A histogram has two more rows: its observables, and its scores
-    /// without a control variate.
-    pub(super) fn score<T>(
+    /// Shows `take` the scores of `samples`, a row for each output and then any that a histogram adds, and
+    /// the indices of those on the domain's outermost floats.
+    pub(crate) fn score_by<T, E: From<Error>>(
         &self,
-        worker: Worker,
+        evaluate: &mut dyn FnMut(Points, &mut Values) -> Result<(), E>,
+        caller: Option<CallerWords>,
         samples: Range<u64>,
-        take: impl FnOnce(&[&[f64]], &[u64]) -> Result<T, Error>,
-    ) -> Result<T, Error> {
+        take: impl FnOnce(&[&[f64]], &[u64]) -> Result<T, E>,
+    ) -> Result<T, E> {
         let (first, len) = (samples.start, (samples.end - samples.start) as usize);
         let (stride, mut outermost) = (row_stride(len), Vec::new());
         let is_observed = self.edges().is_some();
-        let row_count = self.stage.outputs() + 2 * usize::from(is_observed);
+        let row_count = self.stage.outputs() + if is_observed { histogram::ROWS } else { 0 };
         let mut memory = Aligned::new(stride * row_count);
         let mut all = Values { len, rows: &mut memory, stride, is_observed };
-        let caller = worker.caller.filter(|_| self.stage.is_measurement);
         self.shape.for_each(samples, &mut outermost, caller, |batch| {
             self.place(batch);
             let points = batch.points(self.problem.axes.len());
             let skipped = (points.first - first) as usize;
             let values = &mut all.part(skipped..skipped + points.len);
-            worker.kernel.evaluate(points, values)?;
-            if self.problem.is_ln {
-                self.exponentiate(batch, values.row(0));
-            }
-            self.check(batch, values)?;
-            if is_observed {
-                self.weigh_for_bins(batch, values)?;
-            }
-            self.weigh(batch, values);
-            Ok(())
+            evaluate(points, values)?;
+            self.weigh(batch, values).map_err(E::from)
         })?;
         match row_count {
             1 => take(&[&memory[..len]], &outermost),
@@ -159,12 +87,24 @@ impl<'p> Pipeline<'p> {
         }
     }
 
-    /// Where on a line a sample fell.
-    pub(super) fn place_of(&self, sample: u64) -> f64 {
-        let mut x = f64::NAN;
+    /// The same on one of the measurement's threads.
+    pub(super) fn score<T>(
+        &self,
+        worker: Worker,
+        samples: Range<u64>,
+        take: impl FnOnce(&[&[f64]], &[u64]) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let evaluate =
+            &mut |points: Points, values: &mut Values| worker.kernel.evaluate(points, values);
+        self.score_by(evaluate, worker.caller, samples, take)
+    }
+
+    /// Where in the domain a sample fell.
+    pub(crate) fn point(&self, sample: u64) -> Vec<f64> {
+        let mut x = Vec::new();
         let Ok(()) = self.shape.for_each(sample..sample + 1, &mut Vec::new(), None, |batch| {
             self.place(batch);
-            x = batch.points(1).row(0)[0];
+            x = batch.points(self.problem.axes.len()).point(0);
             Ok::<(), Infallible>(())
         });
         x
@@ -172,26 +112,28 @@ impl<'p> Pipeline<'p> {
 
     fn place(&self, batch: &mut Batch) {
         self.points.fill(batch);
-        self.transforms.iter().for_each(|transform| transform.apply(batch));
+        self.transform().into_iter().for_each(|transform| transform.apply(&self.stage, batch));
     }
 
-    /// Turns logarithms into values, in the stage's unit. NaN and +∞ stay as they are.
-    fn exponentiate(&self, batch: &Batch, row: &mut [f64]) {
-        /// A value this far above the unit is cut, and then dominates all others, with a caveat.
-        const LARGEST: f64 = 400.0;
-        let ln_unit = f64::from(self.stage.exponent) * std::f64::consts::LN_2;
-        // A huge value may have a tiny weight, and only their product fits a float.
-        for ln_weights in self.transforms.iter().filter_map(|transform| transform.ln_weights(batch))
-        {
-            row.iter_mut().zip(ln_weights).for_each(|(value, weight)| *value += weight);
+    /// Turns values into scores: (value − control variate) × weight.
+    fn weigh(&self, batch: &mut Batch, values: &mut Values) -> Result<(), Error> {
+        let plan = &self.stage.plan;
+        self.problem.scale.leave_logarithms(batch, values, plan.ln_unit());
+        self.check(batch, values)?;
+        if values.is_observed {
+            histogram::weigh(batch, self.problem.axes.len(), self.transform(), values)?;
         }
-        vectorised!(_ => for value in row {
-            let size = crate::math::exp((*value - ln_unit).min(LARGEST));
-            *value = if *value < f64::INFINITY { size } else { *value };
-        });
+        let Some(weights) = batch.weights.get(batch.used.clone()) else { return Ok(()) };
+        for (output, &constant) in plan.control_variate.constants.iter().enumerate() {
+            vectorised!(_ => for (value, weight) in values.row(output).iter_mut().zip(weights) {
+                *value = (*value - constant) * weight;
+            });
+        }
+        self.transform().into_iter().for_each(|transform| transform.finish(batch, values, false));
+        Ok(())
     }
 
-    /// The error for the earliest value that is NaN or infinite, and that no transform excuses.
+    /// The error for the earliest value that is NaN or infinite, and that the transform cannot ignore.
     fn check(&self, batch: &Batch, values: &mut Values) -> Result<(), Error> {
         let (points, mut failures) = (batch.points(self.problem.axes.len()), Vec::new());
         for output in 0..self.stage.outputs() {
@@ -202,9 +144,8 @@ impl<'p> Pipeline<'p> {
             for (sample, value) in
                 row.iter_mut().enumerate().filter(|(_, value)| !value.is_finite())
             {
-                let mut excuses = self.transforms.iter();
-                let Some(stand_in) = excuses.find_map(|own| own.excuse(batch, sample, output))
-                else {
+                let stand_in = self.transform().and_then(|own| own.stand_in(batch, sample, output));
+                let Some(stand_in) = stand_in else {
                     failures.push((sample, *value));
                     break;
                 };
@@ -220,69 +161,21 @@ impl<'p> Pipeline<'p> {
         })
     }
 
-    /// Turns values into scores: (value − control variate) × weight.
-    fn weigh(&self, batch: &Batch, values: &mut Values) {
-        let Some(weights) = batch.weights.get(batch.used.clone()) else { return };
-        for (output, &constant) in self.stage.control_variates.iter().enumerate() {
-            vectorised!(_ => for (value, weight) in values.row(output).iter_mut().zip(weights) {
-                *value = (*value - constant) * weight;
-            });
-        }
-        self.transforms.iter().for_each(|transform| transform.reweigh(batch, values));
-    }
-
-    /// Writes the scores that go into bins, in which a control variate has no known integral.
-    fn weigh_for_bins(&self, batch: &Batch, values: &mut Values) -> Result<(), Error> {
-        let (len, stride) = (values.len, values.stride);
-        let (own, rest) = values.rows.split_at_mut(stride);
-        let (observables, whole) = rest.split_at_mut(stride);
-        let (own, observables, whole) = (&own[..len], &observables[..len], &mut whole[..len]);
-        // A value that was excused is NaN, and counts as zero.
-        let is_lost = |(value, observable): (&f64, &f64)| (value.abs() > 0.0) & observable.is_nan();
-        if !are_finite(observables)
-            && let Some(sample) = own.iter().zip(observables).position(is_lost)
-        {
-            return Err(Error::NanObservable {
-                x: batch.points(self.problem.axes.len()).point(sample),
-            });
-        }
-        match batch.weights.get(batch.used.clone()) {
-            None => whole.copy_from_slice(own),
-            Some(weights) => {
-                vectorised!(_ => for ((whole, value), weight) in whole.iter_mut().zip(own).zip(weights) {
-                    *whole = value * weight;
-                })
-            }
-        }
-        let whole = &mut Values::new(len, whole, stride);
-        self.transforms.iter().for_each(|transform| transform.reweigh_whole(batch, whole));
-        Ok(())
-    }
-
     /// The tally of some scores from sample `first`.
     fn tally(&self, first: u64, rows: &[&[f64]], outermost: &[u64]) -> Result<Tally, Error> {
-        let ordinary = self.stage.cells().map_or(&[][..], |control| &control.expected);
         if let Some(darts) = self.problem.darts {
             return Ok(Tally::Hits(Hits::of(rows[0], darts.signs)));
         }
-        let ((scores, rest), replicates) =
-            (rows.split_at(self.stage.outputs()), self.stage.replicates());
-        let bins = self.edges().map(|edges| {
-            let flanks = self.transforms.iter().flat_map(|own| own.flanks(first, scores[0].len()));
-            let block = Loose {
-                scores: rest[1].to_vec(),
-                bins: edges.locate(rest[0]),
-                flanks: flanks.collect(),
-            };
-            Box::new(Bins::of(block, edges.bins(), replicates))
-        });
-        let sums =
-            Sums::of(scores, replicates, first, outermost, ordinary, !self.problem.is_grouped())?;
+        let (stage, (scores, rest)) = (&self.stage, rows.split_at(self.stage.outputs()));
+        let bins = self.edges().map(|edges| histogram::tally(edges, stage, first, rest));
+        let (expected, may_pair) =
+            (&stage.plan.control_variate.expected, !self.problem.is_grouped());
+        let sums = Sums::of(scores, stage.replicates(), first, outermost, expected, may_pair)?;
         Ok(Tally::Sums(Sums { bins, ..sums }))
     }
 
     /// As [`tally`](Self::tally), for some `places` of rows that start at sample `first`.
-    pub(super) fn tally_part(
+    pub(crate) fn tally_part(
         &self,
         first: u64,
         rows: &[impl AsRef<[f64]>],
@@ -320,10 +213,7 @@ impl<'p> Pipeline<'p> {
     /// The tally of one block, or of its first samples.
     fn block(&self, worker: Worker, samples: Range<u64>) -> Result<Tally, Error> {
         let (first, problem) = (samples.start, self.problem);
-        if self.stage.method == Method::Independent
-            && self.transforms.is_empty()
-            && worker.caller.is_none()
-        {
+        if self.transform().is_none() && worker.caller.is_none() {
             let points = Independent::new(self.stage.key, problem.axes.len(), &problem.spreads);
             if let Some(tally) = worker.kernel.fused(&points, samples.clone()) {
                 return Ok(tally);

@@ -6,7 +6,7 @@
 
 use super::Tolerance;
 use crate::Caveat;
-use crate::report::{Reading, Summary};
+use crate::report::{OutputEstimate, Summary};
 
 /// Fewer samples than this say too little about their variance to stop on.
 const FIRST_CHECK: u64 = 256;
@@ -35,6 +35,7 @@ const SURELY_WITHIN: f64 = 4.0;
 const LARGEST_EXCESS: f64 = 1e9;
 
 #[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Stopping {
     /// The count of measured samples at which the tolerance is checked next.
     pub next_check: u64,
@@ -61,23 +62,23 @@ impl Stopping {
         measured: u64,
         is_choice: bool,
     ) -> Verdict {
-        let any_varies = summary.readings.iter().any(|reading| !reading.is_flat);
+        let any_varies = summary.outputs.iter().any(|estimated| !estimated.is_flat);
         let mut sound =
-            summary.readings.iter().filter(|reading| reading.estimate.caveat().is_none());
-        let any_is_sound = sound.any(|reading| !reading.is_flat);
+            summary.outputs.iter().filter(|estimated| estimated.estimate.caveat().is_none());
+        let any_is_sound = sound.any(|estimated| !estimated.is_flat);
         let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
         let longest_wait = WORTH_WAITING.saturating_mul(tolerance.min_evaluations).max(BEST_EFFORT);
-        for reading in &mut summary.readings {
-            let size = reading.estimate.value().abs();
+        for estimated in &mut summary.outputs {
+            let size = estimated.estimate.value().abs();
             // A quantile is slow, so this serves however the error is widened.
             let (half_width, std_error) =
-                (reading.estimate.half_width(tolerance.level), reading.estimate.std_error());
-            let excess_of = |reading: &Reading| {
-                let widening = (reading.estimate.std_error() / std_error).max(1.0);
-                excess(tolerance, reading, half_width * widening)
+                (estimated.estimate.half_width(tolerance.level), estimated.estimate.std_error());
+            let excess_of = |estimated: &OutputEstimate| {
+                let widening = (estimated.estimate.std_error() / std_error).max(1.0);
+                excess(tolerance, estimated, half_width * widening)
             };
-            let least_half_width = half_width * (reading.floor / std_error);
-            let largest_size = size + SURELY_WITHIN * reading.estimate.std_error();
+            let least_half_width = half_width * (estimated.floor / std_error);
+            let largest_size = size + SURELY_WITHIN * estimated.estimate.std_error();
             let is_below_rounding = least_half_width > tolerance.allowed(largest_size);
             // An output that has shown just one value does not hold up those that vary, and one that
             // is not zero is taken for a constant in the end. Its error falls as 1 / n, which tells
@@ -85,34 +86,34 @@ impl Stopping {
             let is_constant = size > 0.0
                 && !is_below_rounding
                 && measured >= PATIENCE.saturating_mul(tolerance.min_evaluations);
-            if reading.is_flat
-                && reading.estimate.caveat() != Some(Caveat::StagesDisagree)
+            if estimated.is_flat
+                && estimated.estimate.caveat() != Some(Caveat::StagesDisagree)
                 && (is_constant || any_varies && tolerance.allowed(size) > 0.0)
-                && measured as f64 * excess_of(reading) > longest_wait as f64
+                && measured as f64 * excess_of(estimated) > longest_wait as f64
             {
                 continue;
             }
             if is_choice {
-                reading.allow_for_luck();
+                estimated.allow_for_luck();
             }
-            let widened = reading.widened(BORDERLINE_WIDENING);
-            if reading.is_borderline && MARGIN * excess_of(&widened) <= 1.0 {
-                *reading = widened;
+            let widened = estimated.widened(BORDERLINE_WIDENING);
+            if estimated.is_borderline && MARGIN * excess_of(&widened) <= 1.0 {
+                *estimated = widened;
             }
             // As with zeros, a few hits on a rare event need not hold up the outputs that matter.
             if any_is_sound
-                && reading.estimate.caveat() == Some(Caveat::FewSamplesDominate)
+                && estimated.estimate.caveat() == Some(Caveat::FewSamplesDominate)
                 && NEGLIGIBLE * half_width <= tolerance.absolute
             {
                 continue;
             }
-            let own = excess_of(reading);
-            if own.is_infinite() && !reading.is_borderline {
+            let own = excess_of(estimated);
+            if own.is_infinite() && !estimated.is_borderline {
                 self.doubted_at = measured;
             }
             is_unreachable |= is_below_rounding;
             // An error of twice its floor is half sampling.
-            may_improve |= own > 1.0 && reading.estimate.std_error() > 2.0 * reading.floor;
+            may_improve |= own > 1.0 && estimated.estimate.std_error() > 2.0 * estimated.floor;
             worst = worst.max(own);
         }
         let margin = if is_choice { MARGIN } else { 1.0 };
@@ -148,7 +149,11 @@ impl Stopping {
 
 /// An output's half-width, as a multiple of what is allowed. Zeros alone may meet a tolerance,
 /// since their error bar allows for a sample that differs, but no other caveat does.
-fn excess(tolerance: &Tolerance, Reading { estimate, .. }: &Reading, half_width: f64) -> f64 {
+fn excess(
+    tolerance: &Tolerance,
+    OutputEstimate { estimate, .. }: &OutputEstimate,
+    half_width: f64,
+) -> f64 {
     match (estimate.caveat(), half_width) {
         (None | Some(Caveat::OnlyZeros), 0.0) => 0.0,
         (None | Some(Caveat::OnlyZeros), half_width) => {

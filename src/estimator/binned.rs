@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::loops::inlined;
-use crate::accumulate::Edges;
+use crate::histogram::Edges;
 use crate::{Domain, DomainOf, Error, Estimator, Integral, Kernel};
 
 /// The integrand of [`Integral::histogram`], which has an example.

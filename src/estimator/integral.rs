@@ -5,7 +5,7 @@ use std::fmt;
 use rand::Rng;
 
 use super::integrand::Integrand;
-use crate::engine::{Driver, LEAST_TRAINING};
+use crate::methods::vegas;
 use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Output, Value, VegasMap};
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased for the integral.
@@ -53,7 +53,7 @@ impl<F: Fn(f32) -> f32> Integral<F, (f32, f32)> {
 impl<F, D: Domain> Integral<F, D> {
     pub(crate) fn automatic(f: F, bounds: D) -> Result<Self, Error> {
         let mut integrand = Integrand::new(f, bounds)?;
-        integrand.problem.automate();
+        integrand.problem.method = None;
         Ok(Self(integrand))
     }
 
@@ -116,10 +116,7 @@ impl<F, D: Domain> Integral<F, D> {
     where
         Self: Estimator<Y>,
     {
-        if n < LEAST_TRAINING {
-            return Err(Error::invalid("n", n, "training needs at least 500 samples"));
-        }
-        Driver::train(&self.kernel().evaluator, n, rng.next_u64())
+        vegas::train(&self.kernel().evaluator, n, || rng.next_u64())
     }
 
     /// Uses [`Method::Vegas`] with a map that is already trained, so nearly all the budget measures.

@@ -43,8 +43,8 @@ impl<F: Fn(D::Point<'_>) -> V, D: Domain, V: Value> Integrand<F, D> {
             return V::Output::NAN.map_scores(|_| 0.0);
         }
         let (x, volume) = self.problem.draw(rng);
-        let is_ln = self.problem.is_ln;
-        self.at(&x).map_scores(|value| volume * if is_ln { crate::math::exp(value) } else { value })
+
+        self.at(&x).map_scores(|value| volume * self.problem.scale.linear(value))
     }
 
     pub(super) fn evaluate(&self, points: Points, values: &mut Values) -> Result<(), Error> {

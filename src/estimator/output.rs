@@ -66,7 +66,7 @@ impl sealed::Scores for f64 {
     }
 
     fn estimate(summary: Summary, _: &Problem) -> Estimate {
-        summary.readings[0].estimate
+        summary.outputs[0].estimate
     }
 }
 

@@ -16,7 +16,7 @@ pub(crate) struct Layout {
     pub first_point: u64,
     /// Rounds go to the parts of a mixture in this cycle, and each part walks through the sequence
     /// at its own pace. Empty when there is just one part.
-    pub cycle: Vec<usize>,
+    pub slots: Vec<usize>,
 }
 
 /// The stretch of one round that lies in a batch.
@@ -28,7 +28,7 @@ pub(crate) struct Round {
 }
 
 impl Layout {
-    pub(crate) const SINGLE: Self = Self { replicates: 0..0, first_point: 0, cycle: Vec::new() };
+    pub(crate) const SINGLE: Self = Self { replicates: 0..0, first_point: 0, slots: Vec::new() };
 
     /// The turns in a round.
     pub(crate) fn width(&self) -> usize {
@@ -51,23 +51,19 @@ impl Layout {
 
     /// The part of the mixture that has this round.
     pub(crate) fn part(&self, round: u64) -> usize {
-        round.checked_rem(self.cycle.len() as u64).map_or(0, |slot| self.cycle[slot as usize])
-    }
-
-    pub(crate) fn part_of(&self, sample: u64) -> usize {
-        self.part((self.first_point + sample / self.width() as u64) / LANES as u64)
+        round.checked_rem(self.slots.len() as u64).map_or(0, |slot| self.slots[slot as usize])
     }
 
     /// The index in the sequence of the first point of this round.
     #[inline]
     pub(super) fn first_index(&self, round: u64) -> u64 {
-        let Some(slot) = round.checked_rem(self.cycle.len() as u64) else {
+        let Some(slot) = round.checked_rem(self.slots.len() as u64) else {
             return round * LANES as u64;
         };
-        let own = self.cycle[slot as usize];
-        let turns = |slots: &[usize]| slots.iter().filter(|&&part| part == own).count() as u64;
-        let cycles = round / self.cycle.len() as u64;
-        (cycles * turns(&self.cycle) + turns(&self.cycle[..slot as usize])) * LANES as u64
+        let own = self.slots[slot as usize];
+        let filled = |slots: &[usize]| slots.iter().filter(|&&part| part == own).count() as u64;
+        let cycles = round / self.slots.len() as u64;
+        (cycles * filled(&self.slots) + filled(&self.slots[..slot as usize])) * LANES as u64
     }
 
     /// A key of its own for each pass, for numbers that are keyed by a sample's index in it.
@@ -91,7 +87,7 @@ mod tests {
 
     #[test]
     fn each_part_of_a_mixture_walks_the_whole_sequence_in_order() {
-        let layout = Layout { replicates: 0..3, first_point: 0, cycle: vec![0, 1, 0, 2, 0, 1] };
+        let layout = Layout { replicates: 0..3, first_point: 0, slots: vec![0, 1, 0, 2, 0, 1] };
         for (part, turns) in [(0, 15), (1, 10), (2, 5)] {
             let own = (0..30).filter(|&round| layout.part(round) == part);
             assert!(own.map(|round| layout.first_index(round)).eq((0..turns).map(|turn| 8 * turn)));
@@ -100,7 +96,7 @@ mod tests {
 
     #[test]
     fn rounds_tile_a_batch_and_agree_with_the_counts() {
-        let layout = Layout { replicates: 2..7, first_point: 64, cycle: Vec::new() };
+        let layout = Layout { replicates: 2..7, first_point: 64, slots: Vec::new() };
         let rounds: Vec<_> =
             layout.rounds(24, 9).map(|at| (at.index, at.first_replicate, at.vectors)).collect();
         assert_eq!(rounds, [(8, 3, 0..2), (9, 0, 2..7), (10, 0, 7..9)]);

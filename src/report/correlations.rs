@@ -1,6 +1,6 @@
 //! The correlations between outputs. Unlike covariances, they cannot overflow.
 
-use super::Reading;
+use super::OutputEstimate;
 use super::scatter::Scatter;
 use crate::Error;
 use crate::accumulate::{Moments, Sums, pairs};
@@ -44,15 +44,15 @@ impl Correlations {
     }
 
     /// From a row of all the scores of each output, taken as independent. Each sample is a factor.
-    pub(super) fn of_scores(rows: &[Vec<f64>], readings: &[Reading]) -> Result<Self, Error> {
-        let factors = |(row, reading): (&Vec<f64>, &Reading)| {
+    pub(super) fn of_scores(rows: &[Vec<f64>], outputs: &[OutputEstimate]) -> Result<Self, Error> {
+        let factors = |(row, estimated): (&Vec<f64>, &OutputEstimate)| {
             let (moments, count) = (Moments::of(row)?, row.len() as f64);
-            let sampling = reading.scatter[1] * (count / (count - 1.0)).sqrt();
-            let scale = sampling / reading.estimate.std_error / moments.squares.sqrt();
+            let sampling = estimated.scatter[1] * (count / (count - 1.0)).sqrt();
+            let scale = sampling / estimated.estimate.std_error / moments.squares.sqrt();
             let factor = |score| in_range((score / moments.unit() - moments.sum / count) * scale);
             Ok(row.iter().map(factor).collect())
         };
-        let factors = rows.iter().zip(readings).map(factors).collect::<Result<_, Error>>()?;
+        let factors = rows.iter().zip(outputs).map(factors).collect::<Result<_, Error>>()?;
         Ok(Self { pairs: Vec::new(), factors })
     }
 

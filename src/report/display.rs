@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Alignment, Formatter, Write};
 
-use super::{Estimate, EstimateVec, Estimates, Histogram, Status};
+use super::{Estimate, EstimateVec, Estimates, Status};
+use crate::Histogram;
 
 /// Which of `{}`, `{:e}` and `{:E}` was asked for.
 #[derive(Clone, Copy, PartialEq)]

@@ -84,7 +84,7 @@ pub enum Status {
 
 impl Estimate {
     /// One with no caveat, from a run that has not ended.
-    pub(super) fn new(value: f64, std_error: f64, method: Method) -> Self {
+    pub(crate) fn new(value: f64, std_error: f64, method: Method) -> Self {
         let interval = Interval::Student { degrees_of_freedom: 1.0 };
         let status = Status::Unfinished;
         Self { value, std_error, evaluations: 0, interval, caveat: None, method, status }

@@ -32,7 +32,7 @@ pub struct EstimateVec {
 
 impl From<Summary> for EstimateVec {
     fn from(summary: Summary) -> Self {
-        let estimates = summary.readings.iter().map(|reading| reading.estimate).collect();
+        let estimates = summary.outputs.iter().map(|estimated| estimated.estimate).collect();
         Self { estimates, correlations: summary.correlations }
     }
 }

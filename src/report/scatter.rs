@@ -6,7 +6,7 @@ use crate::simd::LANES;
 
 /// Fewer replicates than this say too little, and the formula for independent points, which
 /// overrates their error, serves.
-pub(super) const LEAST_REPLICATES: usize = 4;
+pub(crate) const LEAST_REPLICATES: usize = 4;
 /// Replicates take samples in turns of one vector, so this many samples reach enough of them.
 pub(crate) const LEAST_TO_GROUP: u64 = ((LEAST_REPLICATES - 1) * LANES + 1) as u64;
 /// Fewer replicates than this show nothing of their distribution's shape.
@@ -56,7 +56,7 @@ impl Scatter {
         Self {
             mean,
             error: norm(&deviations),
-            degrees_of_freedom: degrees_of_freedom(replicates as f64 - 1.0, lean(alike)),
+            degrees_of_freedom: degrees_of_freedom(replicates as f64 - 1.0, skewness(alike)),
             is_lopsided: is_lopsided(alike),
             deviations,
         }
@@ -68,7 +68,7 @@ fn norm(deviations: &[f64]) -> f64 {
 }
 
 /// The sum of the deviations' cubes, in units of their norm.
-fn lean(deviations: &[f64]) -> f64 {
+fn skewness(deviations: &[f64]) -> f64 {
     let per_norm = norm(deviations).recip();
     let cube = |share: f64| share * share * share;
     deviations.iter().map(|deviation| cube(deviation * per_norm)).sum()
@@ -77,8 +77,12 @@ fn lean(deviations: &[f64]) -> f64 {
 /// Student's t covers too little when a few dozen replicates are skewed. The loss goes as
 /// skewness² / replicates, and fewer degrees of freedom make it up. That term counts double,
 /// because the runs that miss are those that underrate their skewness.
-pub(super) fn degrees_of_freedom(plain: f64, lean: f64) -> f64 {
-    if lean.is_finite() { (plain / (1.0 + 2.0 * lean * lean * plain)).max(1.0) } else { plain }
+pub(crate) fn degrees_of_freedom(plain: f64, skewness: f64) -> f64 {
+    if skewness.is_finite() {
+        (plain / (1.0 + 2.0 * skewness * skewness * plain)).max(1.0)
+    } else {
+        plain
+    }
 }
 
 fn is_lopsided(deviations: &[f64]) -> bool {

@@ -4,22 +4,22 @@ use super::correlations::Correlations;
 use super::extremes::{Dominance, Extremes};
 use super::interval::Interval;
 use super::scatter::Scatter;
-use super::{Caveat, Estimate, Reading, Summary};
+use super::{Caveat, ErrorBudget, Estimate, OutputEstimate, Summary};
 use crate::accumulate::{Hits, Moments, Tally};
+use crate::domain::Volume;
 use crate::problem::Problem;
-use crate::transform::Volume;
 use crate::{Error, Method};
 
 /// Replicates that agree this many times better than their extremes predict have resolved them.
 const MOST_LUCK: f64 = 10.0;
 /// Replicates that agree may hide six that would not have, once in 400 runs. That is the reach of
 /// the widest interval, if its error is this many samples.
-pub(super) const SAMPLES_AT_A_JUMP: f64 = 1.5;
+pub(crate) const SAMPLES_AT_A_JUMP: f64 = 1.5;
 
 /// Beyond the outermost floats x⁻ᵖ hides p / (1 − p) times what was found on them: this, at p = 0.8.
 const HIDDEN: f64 = 4.0;
 /// A value is clear of zero if it is at least this many errors from it.
-pub(super) const CLEAR_OF_ZERO: f64 = 5.0;
+pub(crate) const CLEAR_OF_ZERO: f64 = 5.0;
 /// A witness that adds over this many times a measurement's own error contradicts it.
 const CONTRADICTED: f64 = 2.0;
 
@@ -35,30 +35,9 @@ pub(crate) struct Segment {
     pub counts: Vec<u64>,
     pub tally: Tally,
     /// One for each output, or none.
-    pub doubts: Vec<Doubt>,
-}
-
-/// What the mean score may lack, though these samples show no sign of it.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub(crate) struct Doubt {
-    /// A feature that too few of the points were free to find.
-    pub unseen: f64,
-    /// A feature that an earlier stage did see.
-    pub witnessed: f64,
-    /// Present if the scores are what polynomials leave of the integrand.
-    pub remainder: Option<Remainder>,
-}
-
-/// What the survey that fitted the polynomials knows, and their residuals cannot show.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) struct Remainder {
-    /// The error from rounding, and from what lies beyond the outermost samples.
-    pub floor: f64,
-    /// The largest score that the survey would not be surprised by.
-    pub expected: f64,
-    /// How many samples the survey took, if all had one value, and else none.
-    pub agreeing: u64,
-    pub caveat: Option<Caveat>,
+    pub error_budgets: Vec<ErrorBudget>,
+    /// As in its plan's [`Design`](crate::engine::Design).
+    pub is_half_defensive: bool,
 }
 
 impl Segment {
@@ -70,18 +49,17 @@ impl Segment {
         if is_alike {
             self.tally.absorb(&other.tally);
             self.counts.iter_mut().zip(&other.counts).for_each(|(own, other)| *own += other);
-            // Each shard's doubts are sized for its own samples. What one confirms, all do.
-            for (own, other) in self.doubts.iter_mut().zip(&other.doubts) {
-                own.unseen = (own.unseen.recip() + other.unseen.recip()).recip();
-                own.witnessed = own.witnessed.min(other.witnessed);
-            }
+            self.error_budgets
+                .iter_mut()
+                .zip(&other.error_budgets)
+                .for_each(|(own, other)| own.absorb(other));
         }
         is_alike
     }
 
     /// How many samples an output that had only one value had it in.
     pub(super) fn agreeing(&self, output: usize) -> u64 {
-        let remainder = self.doubts.get(output).and_then(|doubt| doubt.remainder);
+        let remainder = self.error_budgets.get(output).and_then(|budget| budget.remainder);
         self.tally.count().saturating_add(remainder.map_or(0, |remainder| remainder.agreeing))
     }
 
@@ -90,19 +68,19 @@ impl Segment {
             Tally::Hits(hits) => return self.darts(hits),
             Tally::Sums(sums) => sums,
         };
-        let (mut readings, mut scatters) = (Vec::with_capacity(sums.outputs.len()), Vec::new());
+        let (mut outputs, mut scatters) = (Vec::with_capacity(sums.outputs.len()), Vec::new());
         for (output, moments) in sums.outputs.iter().enumerate() {
             let scatter = Scatter::new(moments, sums.count, &self.counts);
-            let reading = self.reading(problem, output, moments, &scatter)?;
+            let estimated = self.estimated(problem, output, moments, &scatter)?;
             if sums.outputs.len() > 1 {
                 let sampled_share =
-                    self.scaled(moments, scatter.error) / reading.estimate.std_error;
+                    self.scaled(moments, scatter.error) / estimated.estimate.std_error;
                 scatters.push((scatter, sampled_share));
             }
-            readings.push(reading);
+            outputs.push(estimated);
         }
         let bins = self.bins(sums)?;
-        Ok(Summary { readings, correlations: Correlations::of(sums, &scatters), bins })
+        Ok(Summary { outputs, correlations: Correlations::of(sums, &scatters), bins })
     }
 
     fn darts(&self, hits: &Hits) -> Result<Summary, Error> {
@@ -122,8 +100,8 @@ impl Segment {
             caveat: (above + below == 0.0).then_some(Caveat::OnlyZeros),
             ..Estimate::new(value, std_error, self.method)
         };
-        let readings = vec![Reading { floor: rounding, ..Reading::of(estimate) }];
-        Ok(Summary::of(readings))
+        let outputs = vec![OutputEstimate { floor: rounding, ..OutputEstimate::of(estimate) }];
+        Ok(Summary::of(outputs))
     }
 
     /// The size in the integral's units of an `amount` in the unit of the moments.
@@ -132,23 +110,23 @@ impl Segment {
         if amount.is_finite() { scaled.rounded().abs() } else { amount }
     }
 
-    fn reading(
+    fn estimated(
         &self,
         problem: &Problem,
         output: usize,
         moments: &Moments,
         scatter: &Scatter,
-    ) -> Result<Reading, Error> {
+    ) -> Result<OutputEstimate, Error> {
         let (offset, unit, mean) = (self.offsets[output], moments.unit(), scatter.mean);
-        let doubt = self.doubts.get(output).copied().unwrap_or_default();
-        let (count, remainder) = (self.tally.count() as f64, doubt.remainder);
+        let budget = self.error_budgets.get(output).copied().unwrap_or_default();
+        let (count, remainder) = (self.tally.count() as f64, budget.remainder);
         let varies =
             moments.min < moments.max || remainder.is_some_and(|remainder| remainder.agreeing == 0);
         let value = match offset {
             0.0 => self.scale.times(unit).times(mean),
             _ => self.scale.times(offset + mean * unit),
         };
-        let may_lack = scatter.error * unit + doubt.unseen + doubt.witnessed;
+        let may_lack = scatter.error * unit + budget.unseen + budget.unexplained;
         let (value, is_lost) = match value.to_f64() {
             // In a long list, such as of powers, outputs may fade to nothing. That spoils no other.
             Err(Error::Underflow) if self.offsets.len() > 1 => (0.0, false),
@@ -178,7 +156,7 @@ impl Segment {
                 mean,
                 count,
                 scatter.deviations.len(),
-                self.method == Method::Vegas,
+                self.is_half_defensive,
             );
             dominance = extremes.dominance;
             if scatter.is_lopsided && sampling > unresolved {
@@ -197,21 +175,21 @@ impl Segment {
             }
         }
 
-        let [unseen, witnessed] =
-            [doubt.unseen, doubt.witnessed].map(|mean| self.scale.times(mean).rounded().abs());
+        let [unseen, unexplained] =
+            [budget.unseen, budget.unexplained].map(|mean| self.scale.times(mean).rounded().abs());
         if unseen > sampling {
             // A few samples that dominate are within the allowance, which is no estimate.
             (dominance, degrees_of_freedom) =
                 (Dominance::None, degrees_of_freedom.max(scatter.deviations.len() as f64 - 1.0));
         }
         let own_error = libm::hypot(sampling, rounding + unresolved + unseen);
-        let mut std_error = own_error + witnessed;
+        let mut std_error = own_error + unexplained;
         if value != 0.0 || varies || mean != 0.0 {
             std_error = std_error.max(0f64.next_up());
         }
         let is_too_steep = is_too_steep(unresolved, value, sampling, rounding, problem.epsilon);
         let caveat = match dominance {
-            _ if witnessed > CONTRADICTED * own_error => Some(Caveat::StagesDisagree),
+            _ if unexplained > CONTRADICTED * own_error => Some(Caveat::StagesDisagree),
             _ if !varies && mean == 0.0 && offset == 0.0 => Some(Caveat::OnlyZeros),
             Dominance::None if !is_lost => remainder
                 .and_then(|remainder| remainder.caveat)
@@ -224,7 +202,7 @@ impl Segment {
             ..Estimate::new(value, std_error, self.method)
         };
         let independent = self.scaled(moments, moments.squares.sqrt() / count);
-        Ok(Reading {
+        Ok(OutputEstimate {
             estimate,
             floor: rounding + if unresolved > sampling { unresolved } else { 0.0 },
             is_flat: !varies,
@@ -233,8 +211,7 @@ impl Segment {
                 && !is_too_steep
                 && remainder.is_none_or(|remainder| remainder.caveat.is_none()),
             scatter: [
-                libm::hypot(self.scaled(moments, scatter.error), rounding + unresolved + unseen)
-                    + witnessed,
+                libm::hypot(self.scaled(moments, scatter.error), rounding + unresolved),
                 independent,
             ],
         })

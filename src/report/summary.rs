@@ -8,7 +8,7 @@ use crate::{Error, Method};
 
 /// Samples that all agree are no proof. An error of this many samples that differ covers any event
 /// that is rare enough to be missed in one run of 50.
-pub(super) const SAMPLES_THAT_DIFFER: f64 = 2.0;
+pub(crate) const SAMPLES_THAT_DIFFER: f64 = 2.0;
 /// A segment's caveat is the run's if it holds this share of the variance.
 const NOTICEABLE: f64 = 0.1;
 /// A segment spoils another if joining them would multiply the other's error by this. Two that are
@@ -20,15 +20,15 @@ pub(crate) const AGREEMENT: f64 = 0.9999;
 
 #[derive(Debug, Clone)]
 pub struct Summary {
-    pub(crate) readings: Vec<Reading>,
+    pub(crate) outputs: Vec<OutputEstimate>,
     pub(super) correlations: Correlations,
     /// A histogram's, with the two outside its edges. Empty until the measurement starts.
-    pub(super) bins: Vec<Estimate>,
+    pub(crate) bins: Vec<Estimate>,
 }
 
 /// One output's estimate, with what the stopping rule and the choice of method need to know.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Reading {
+pub(crate) struct OutputEstimate {
     pub estimate: Estimate,
     /// The part of the error that more samples cannot lower.
     pub floor: f64,
@@ -40,7 +40,7 @@ pub(crate) struct Reading {
     pub scatter: [f64; 2],
 }
 
-impl Reading {
+impl OutputEstimate {
     pub(super) fn of(estimate: Estimate) -> Self {
         let scatter = [estimate.std_error; 2];
         Self { estimate, floor: 0.0, is_flat: false, is_borderline: false, scatter }
@@ -63,21 +63,21 @@ impl Reading {
 
 impl Summary {
     /// Outputs with no known correlation.
-    pub(super) fn of(readings: Vec<Reading>) -> Self {
-        Self { readings, correlations: Correlations::default(), bins: Vec::new() }
+    pub(super) fn of(outputs: Vec<OutputEstimate>) -> Self {
+        Self { outputs, correlations: Correlations::default(), bins: Vec::new() }
     }
 
     /// Estimates that rest on no samples: exactly zero, or with an infinite error.
     pub(crate) fn without_samples(outputs: usize, std_error: f64) -> Self {
-        let reading = Reading::of(Estimate::new(0.0, std_error, Method::Independent));
-        Self::of(vec![reading; outputs])
+        let estimated = OutputEstimate::of(Estimate::new(0.0, std_error, Method::FALLBACK));
+        Self::of(vec![estimated; outputs])
     }
 
-    /// Values and errors that rest on polynomials, and on no random sample yet.
-    pub(crate) fn of_a_survey(totals: impl Iterator<Item = [f64; 2]>) -> Self {
-        let reading =
-            |[value, error]: [f64; 2]| Reading::of(Estimate::new(value, error, Method::Adaptive));
-        Self::of(totals.map(reading).collect())
+    /// Values and errors that rest on a control variate, and on no random sample yet.
+    pub(crate) fn interim(method: Method, totals: impl Iterator<Item = [f64; 2]>) -> Self {
+        let estimated =
+            |[value, error]: [f64; 2]| OutputEstimate::of(Estimate::new(value, error, method));
+        Self::of(totals.map(estimated).collect())
     }
 
     /// `bounds` holds, for each output or for none, the least and the most that other stages allow.
@@ -94,20 +94,20 @@ impl Summary {
             [only] => only.summary(problem)?,
             _ => Self::joined(problem, segments, set_ups)?,
         };
-        for (output, reading) in
-            summary.readings.iter_mut().enumerate().filter(|(_, reading)| reading.is_flat)
+        for (output, estimated) in
+            summary.outputs.iter_mut().enumerate().filter(|(_, estimated)| estimated.is_flat)
         {
             let count = segments.iter().map(|segment| segment.agreeing(output) as f64).sum::<f64>();
             // As with darts, the sample that differs is 0 where the others are not, or else 1.
-            let Estimate { value, std_error, .. } = &mut reading.estimate;
+            let Estimate { value, std_error, .. } = &mut estimated.estimate;
             let size = if *value == 0.0 { problem.volume.rounded() } else { *value };
             *std_error = libm::hypot(*std_error, size / count * SAMPLES_THAT_DIFFER);
         }
-        for (reading, &[least, most]) in summary.readings.iter_mut().zip(bounds) {
-            let estimate = &mut reading.estimate;
+        for (estimated, &[least, most]) in summary.outputs.iter_mut().zip(bounds) {
+            let estimate = &mut estimated.estimate;
             let gap = (least - estimate.value).max(estimate.value - most);
             if gap > 0.0 && gap > estimate.half_width(AGREEMENT) {
-                (estimate.caveat, reading.is_borderline) = (Some(Caveat::StagesDisagree), false);
+                (estimate.caveat, estimated.is_borderline) = (Some(Caveat::StagesDisagree), false);
             }
         }
         Ok(summary)
@@ -134,22 +134,25 @@ impl Summary {
         let efforts = Vec::from_iter(pooled.iter().map(effort));
         let parts: Vec<_> = Result::from_iter(pooled.iter().map(|(own, _)| own.summary(problem)))?;
         let of_output = |output: usize| {
-            let readings = Vec::from_iter(parts.iter().map(|part| part.readings[output]));
-            let weights = weights(&efforts, &readings);
-            (join(&weights, readings), weights)
+            let outputs = Vec::from_iter(parts.iter().map(|part| part.outputs[output]));
+            let weights = weights(&efforts, &outputs);
+            (join(&weights, outputs), weights)
         };
-        let (readings, weights): (_, Vec<_>) = (0..parts[0].readings.len()).map(of_output).unzip();
+        let (outputs, weights): (_, Vec<_>) = (0..parts[0].outputs.len()).map(of_output).unzip();
         // The bins take the weights of their total, so that they add up to it.
         let of_bin = |bin: usize| {
-            let reading = |own: Estimate| Reading { is_flat: own.value == 0.0, ..Reading::of(own) };
-            join(&weights[0], parts.iter().map(|part| reading(part.bins[bin]))).estimate
+            let estimated = |own: Estimate| OutputEstimate {
+                is_flat: own.value == 0.0,
+                ..OutputEstimate::of(own)
+            };
+            join(&weights[0], parts.iter().map(|part| estimated(part.bins[bin]))).estimate
         };
-        let mut whole = Self::of(readings);
+        let mut whole = Self::of(outputs);
         whole.bins = (0..parts[0].bins.len()).map(of_bin).collect();
         let mut are_known = true;
         for (index, part) in parts.iter().enumerate() {
             let share = |(output, weights): (usize, &Vec<f64>)| {
-                let [own, all] = [part, &whole].map(|of| of.readings[output].estimate.std_error);
+                let [own, all] = [part, &whole].map(|of| of.outputs[output].estimate.std_error);
                 weights[index] * own / all
             };
             let shares = Vec::from_iter(weights.iter().enumerate().map(share));
@@ -166,13 +169,13 @@ impl Summary {
     /// Finds any correlations that its sums could not give, from a row of all scores for each output.
     pub(crate) fn correlate(&mut self, rows: &[Vec<f64>]) -> Result<(), Error> {
         if rows.len() > 1 && !self.correlations.are_known() {
-            self.correlations = Correlations::of_scores(rows, &self.readings)?;
+            self.correlations = Correlations::of_scores(rows, &self.outputs)?;
         }
         Ok(())
     }
 
     pub(crate) fn ended(mut self, evaluations: u64, status: Status) -> Self {
-        for Reading { estimate, .. } in &mut self.readings {
+        for OutputEstimate { estimate, .. } in &mut self.outputs {
             (estimate.evaluations, estimate.status) = (evaluations, status);
         }
         self
@@ -191,20 +194,18 @@ impl Effort {
     }
 }
 
-/// Each segment's weight in one output, of which `readings` holds its estimate.
+/// Each segment's weight in one output, of which `outputs` holds its estimate.
 ///
 /// Weights go by counts. Inverse variances would bias the mean, since a segment that misses a rare
 /// large value is both too low and too sure. But a segment gets no weight if it would spoil a sound
 /// one, and is unlikely to have met anything that the other missed.
-fn weights(efforts: &[Effort], readings: &[Reading]) -> Vec<f64> {
+fn weights(efforts: &[Effort], outputs: &[OutputEstimate]) -> Vec<f64> {
     let gives_way = |own: usize, other: usize| {
-        let ([effort, theirs], [rough, precise]) = (
-            [&efforts[own], &efforts[other]],
-            [&readings[own].estimate, &readings[other].estimate],
-        );
+        let ([effort, theirs], [rough, precise]) =
+            ([&efforts[own], &efforts[other]], [&outputs[own].estimate, &outputs[other].estimate]);
         let weight = effort.samples / (effort.samples + theirs.samples);
         let spoils = weight * rough.std_error > SPOILING * precise.std_error;
-        if readings[other].is_flat || precise.caveat.is_some() || theirs.is_far_below(effort) {
+        if outputs[other].is_flat || precise.caveat.is_some() || theirs.is_far_below(effort) {
             false
         } else if effort.is_far_below(theirs) {
             spoils || disagree(rough, precise)
@@ -229,11 +230,12 @@ fn disagree(first: &Estimate, second: &Estimate) -> bool {
 }
 
 /// Joins readings, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
-fn join(weights: &[f64], readings: impl IntoIterator<Item = Reading>) -> Reading {
-    let weighted = weights.iter().copied().zip(readings);
+fn join(weights: &[f64], outputs: impl IntoIterator<Item = OutputEstimate>) -> OutputEstimate {
+    let weighted = weights.iter().copied().zip(outputs);
     let parts = &Vec::from_iter(weighted.filter(|&(weight, _)| weight > 0.0));
-    let sum =
-        |of: fn(&Reading) -> f64| parts.iter().map(|(weight, part)| weight * of(part)).sum::<f64>();
+    let sum = |of: fn(&OutputEstimate) -> f64| {
+        parts.iter().map(|(weight, part)| weight * of(part)).sum::<f64>()
+    };
     let errors = parts.iter().map(|(weight, part)| weight * part.estimate.std_error);
     let (value, std_error) =
         (sum(|part| part.estimate.value), errors.clone().fold(0.0, libm::hypot));
@@ -258,5 +260,5 @@ fn join(weights: &[f64], readings: impl IntoIterator<Item = Reading>) -> Reading
         caveat,
         ..Estimate::new(value, std_error, first.method)
     };
-    Reading { floor: sum(|part| part.floor), is_flat, ..Reading::of(estimate) }
+    OutputEstimate { floor: sum(|part| part.floor), is_flat, ..OutputEstimate::of(estimate) }
 }

@@ -1,9 +1,9 @@
 //! A run's saved state, and the checks on it before it is trusted.
 
 use super::identity::Identity;
-use crate::Error;
 use crate::engine::{Driver, Results, Settings, State};
 use crate::problem::Problem;
+use crate::{Error, VegasMap};
 
 /// All that a run needs to go on where it left off, from [`Job::checkpoint`](crate::Job::checkpoint).
 ///
@@ -22,18 +22,18 @@ use crate::problem::Problem;
 /// # Ok::<(), mcquad::Error>(())
 /// ```
 #[derive(Debug, Clone, PartialEq)]
-pub struct Checkpoint(pub(super) Contents);
+pub struct Checkpoint(pub(crate) Contents);
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) enum Contents {
+pub(crate) enum Contents {
     Record(Box<Record>),
     /// It says too little to be migrated before its estimator is known.
     #[cfg(feature = "serde")]
-    Version1(Box<super::format::Version1>),
+    Version1(Box<crate::stored::checkpoint::Version1>),
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Record {
+pub(crate) struct Record {
     pub label: String,
     pub identity: Identity,
     pub settings: Settings,
@@ -44,27 +44,26 @@ pub(super) struct Record {
 
 /// What lets the same revision of the sampling go on to the same bits.
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Cursor {
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Cursor {
     pub state: State,
     /// A hash of the map that the estimator was given, if it was given one.
     pub map: u64,
 }
 
-pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Error> {
+pub(crate) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Checkpoint(otherwise())) }
 }
 
 fn map_hash(problem: &Problem) -> u64 {
-    let grids = problem.map.iter().flat_map(|map| &map.grids);
-    let edges = grids.flat_map(|grid| grid.edges.as_flattened());
-    edges.map(|edge| edge.to_bits()).fold(0, crate::points::derive_key)
+    problem.map.as_ref().map_or(0, VegasMap::fingerprint)
 }
 
 impl Checkpoint {
-    pub(super) fn of(driver: &Driver, label: &str) -> Self {
+    pub(crate) fn of(driver: &Driver, label: &str) -> Self {
         let (state, results) = (&driver.state, driver.results());
         // A run that took over finished work and added none stays as it was found.
-        let is_idle = state.takeover.is_some_and(|takeover| takeover.end == state.schedule.begun);
+        let is_idle = state.takeover.is_some_and(|takeover| takeover.end == state.set_up.first);
         let cursor = Cursor { state: state.clone(), map: map_hash(driver.problem) };
         Self(Contents::Record(Box::new(Record {
             label: label.to_owned(),
@@ -76,7 +75,7 @@ impl Checkpoint {
     }
 
     /// Its contents, if they come from this problem.
-    pub(super) fn open(self, problem: &Problem, outputs: usize) -> Result<Record, Error> {
+    pub(crate) fn open(self, problem: &Problem, outputs: usize) -> Result<Record, Error> {
         let identity = Identity::of(problem, outputs);
         let record = match self.0 {
             Contents::Record(record) => *record,
@@ -95,7 +94,7 @@ impl Checkpoint {
 
 impl Record {
     /// A run may ask for more than it did, but for nothing else.
-    pub(super) fn check_fits(&self, label: &str, settings: &Settings) -> Result<(), Error> {
+    pub(crate) fn check_fits(&self, label: &str, settings: &Settings) -> Result<(), Error> {
         let saved = self.settings;
         require(self.label == label, || format!("it is labelled {:?}, not {label:?}", self.label))?;
         require(saved.seed == settings.seed, || {
@@ -120,7 +119,7 @@ impl Record {
         })
     }
 
-    pub(super) fn into_driver(self, problem: &Problem, settings: Settings) -> Driver<'_> {
+    pub(crate) fn into_driver(self, problem: &Problem, settings: Settings) -> Driver<'_> {
         let Self { identity, settings: saved, mut results, cursor, .. } = self;
         if let Some(cursor) = cursor {
             return Driver::resumed(problem, settings, cursor.state, results);

@@ -2,11 +2,12 @@
 
 use super::checkpoint::require;
 use crate::Error;
-use crate::method::METHOD_NAMES;
+use crate::logarithm::Scale;
+use crate::methods::METHOD_NAMES;
 use crate::problem::Problem;
 
 #[derive(Debug, Clone, PartialEq)]
-pub(super) struct Identity {
+pub(crate) struct Identity {
     /// "box", "f32 interval", "normals", "logarithm over a box", "logarithm over normals", or
     /// "draws" for an estimator that makes its own. A histogram adds ", with edges" and their
     /// [`fingerprint`], and a batched integrand of over 16 outputs adds ", in groups".
@@ -28,11 +29,12 @@ fn fingerprint(edges: &[f64]) -> u64 {
 }
 
 impl Identity {
-    pub(super) fn of(problem: &Problem, outputs: usize) -> Self {
+    pub(crate) fn of(problem: &Problem, outputs: usize) -> Self {
+        let is_ln = problem.scale == Scale::Logarithmic;
         let domain = match problem.axes.first() {
             None => "draws",
-            Some(axis) if axis.is_normal() && problem.is_ln => "logarithm over normals",
-            Some(_) if problem.is_ln => "logarithm over a box",
+            Some(axis) if axis.is_normal() && is_ln => "logarithm over normals",
+            Some(_) if is_ln => "logarithm over a box",
             Some(axis) if axis.is_normal() => "normals",
             Some(_) if problem.epsilon > f64::EPSILON => "f32 interval",
             Some(_) => "box",
@@ -61,7 +63,7 @@ impl Identity {
         }
     }
 
-    pub(super) fn check_matches(&self, other: &Self) -> Result<(), Error> {
+    pub(crate) fn check_matches(&self, other: &Self) -> Result<(), Error> {
         let [(domain, addition), (other_domain, other_addition)] =
             [self, other].map(|own| own.domain.split_once(',').unwrap_or((&own.domain, "")));
         let differences = [

@@ -1,12 +1,10 @@
 //! Long runs: their settings, jobs and checkpoints.
 
-mod checkpoint;
-#[cfg(feature = "serde")]
-mod format;
-mod identity;
+pub(crate) mod checkpoint;
+pub(crate) mod identity;
 mod job;
 mod shards;
-mod soundness;
+pub(crate) mod soundness;
 
 pub use checkpoint::Checkpoint;
 pub use job::{Job, Progress};
@@ -14,14 +12,8 @@ pub use job::{Job, Progress};
 use crate::engine::{Driver, Settings, Tolerance};
 use crate::kernel::Evaluator;
 use crate::problem::Problem;
-use crate::{Error, Estimator, Output};
+use crate::{Error, Estimator, Output, auto};
 use checkpoint::Record;
-
-/// Independent samples meet a one-in-a-thousand event within this many, in 999 runs of 1,000.
-const MIN_EVALUATIONS: u64 = 7_000;
-/// An adaptive run on a line searches with this many evenly spaced points, beside its cells' own. More
-/// would take longer than the cells do.
-const MIN_EVALUATIONS_ON_A_LINE: u64 = 256;
 
 /// A budget, with a seed and a tolerance if you want them, for any [`Estimator`].
 ///
@@ -260,9 +252,7 @@ impl Run {
         if let Some(least) = self.min_evaluations.filter(|&least| least > self.max_evaluations) {
             return Err(Error::invalid("min_evaluations", least, "it must not exceed the budget"));
         }
-        let is_exact = problem.is_adaptive() && problem.edges.is_none();
-        let usual = if is_exact { MIN_EVALUATIONS_ON_A_LINE } else { MIN_EVALUATIONS };
-        let least = self.min_evaluations.unwrap_or(usual);
+        let least = self.min_evaluations.unwrap_or_else(|| auto::min_evaluations(problem));
         Ok(Settings {
             tolerance: Tolerance::new(self.rel_tol, self.abs_tol, self.level, least)?,
             ..settings

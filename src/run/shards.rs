@@ -22,7 +22,7 @@ pub(super) fn join(problem: &Problem, mut shards: Vec<Record>) -> Result<Driver<
         return Ok(Driver::taking_over(problem, outputs, settings, results));
     };
     for (index, state) in states.iter().enumerate() {
-        require(state.schedule == states[0].schedule, || learned_otherwise(index))?;
+        require(state.set_up == states[0].set_up, || learned_otherwise(index))?;
     }
     let mut whole = shards.remove(0).into_driver(problem, settings);
     for cursor in shards.into_iter().filter_map(|shard| shard.cursor) {

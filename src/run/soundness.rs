@@ -13,15 +13,15 @@ const LARGEST_EXPONENT: u32 = (1 << 30) - (1 << 20);
 /// The relative rounding error that is forgiven in a sum.
 const SLACK: f64 = 1e-9;
 
-pub(super) fn impossible(part: &str) -> Error {
+pub(crate) fn impossible(part: &str) -> Error {
     Error::Checkpoint(format!("its {part} is impossible"))
 }
 
-pub(super) fn possible(holds: bool, part: &str) -> Result<(), Error> {
+pub(crate) fn possible(holds: bool, part: &str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(impossible(part)) }
 }
 
-pub(super) fn check_settings(
+pub(crate) fn check_settings(
     &Settings { seed, budget, shard, .. }: &Settings,
 ) -> Result<(), Error> {
     possible(Settings::new("", budget, seed).is_ok_and(|cut| cut.budget == budget), "budget")?;
@@ -30,7 +30,7 @@ pub(super) fn check_settings(
 
 impl Record {
     /// Its identity must be that of the problem.
-    pub(super) fn check_sound(&self, problem: &Problem) -> Result<(), Error> {
+    pub(crate) fn check_sound(&self, problem: &Problem) -> Result<(), Error> {
         check_settings(&self.settings)?;
         let Results { evaluations, repeated, remaining, segments, bounds, .. } = &self.results;
         let outputs = self.identity.outputs;
@@ -54,17 +54,17 @@ fn total(counts: impl IntoIterator<Item = u64>) -> u128 {
 }
 
 fn check_segment(segment: &Segment, problem: &Problem, outputs: usize) -> Result<(), Error> {
-    let Segment { scale, offsets, counts, tally, doubts, .. } = segment;
+    let Segment { scale, offsets, counts, tally, error_budgets, .. } = segment;
     possible(
         scale.fraction.is_finite()
             && scale.exponent.unsigned_abs() <= LARGEST_EXPONENT
             && offsets.len() == outputs
             && are_finite(offsets)
-            && [0, outputs].contains(&doubts.len())
-            && doubts.iter().all(|doubt| {
-                doubt.unseen >= 0.0
-                    && doubt.witnessed >= 0.0
-                    && doubt.remainder.is_none_or(|own| own.floor >= 0.0 && own.expected >= 0.0)
+            && [0, outputs].contains(&error_budgets.len())
+            && error_budgets.iter().all(|budget| {
+                budget.unseen >= 0.0
+                    && budget.unexplained >= 0.0
+                    && budget.remainder.is_none_or(|own| own.floor >= 0.0 && own.expected >= 0.0)
             }),
         "segment",
     )?;
@@ -97,7 +97,7 @@ fn hits_fit(&Hits { darts, scored }: &Hits, signs: [bool; 2]) -> bool {
 }
 
 /// `counts` holds the samples in each replicate.
-pub(super) fn sums_fit(sums: &Sums, outputs: usize, counts: &[u64]) -> bool {
+pub(crate) fn sums_fit(sums: &Sums, outputs: usize, counts: &[u64]) -> bool {
     sums.count > 0
         && (counts.is_empty() || total(counts.iter().copied()) == sums.count.into())
         && sums.outputs.len() == outputs

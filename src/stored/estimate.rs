@@ -5,7 +5,7 @@ use super::text::{texts, values};
 use super::{Stored, layout, require};
 use crate::Estimate;
 use crate::accumulate::Hits;
-use crate::method::METHOD_NAMES;
+use crate::methods::METHOD_NAMES;
 use crate::report::Interval;
 
 /// Student's quantile needs one degree of freedom, which joined runs may miss by a rounding error.

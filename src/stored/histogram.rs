@@ -2,7 +2,7 @@
 
 use super::text::{texts, values};
 use super::{Stored, layout, require};
-use crate::accumulate::Edges;
+use crate::histogram::Edges;
 use crate::{Estimate, Histogram};
 
 impl Stored for Histogram {

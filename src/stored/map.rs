@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::text::{Text, texts, values};
 use super::{Stored, layout, require};
 use crate::VegasMap;
-use crate::transform::{Edges, Grid, widths};
+use crate::methods::vegas::{BinEdges, Grid, widths};
 
 /// Version 1 was written by training that keeps at most this many grids.
 const MOST_GRIDS: usize = 8;
@@ -40,9 +40,9 @@ fn grid(stored: layout::Grid, axes: usize) -> Result<Arc<Grid>, String> {
     Ok(Arc::new(Grid::new(Result::from_iter(stored.edges.into_iter().map(edges))?)))
 }
 
-fn edges(stored: Vec<Text<f64>>) -> Result<Edges, String> {
+fn edges(stored: Vec<Text<f64>>) -> Result<BinEdges, String> {
     let edges =
-        Edges::try_from(values(stored)).map_err(|_| "an axis has the wrong number of edges")?;
+        BinEdges::try_from(values(stored)).map_err(|_| "an axis has the wrong number of edges")?;
     let rises = widths(&edges).iter().all(|&width| width >= NARROWEST_BIN);
     require(edges[0] == -1.0 && rises, "the edges of an axis do not rise from -1 to 1")?;
     Ok(edges)

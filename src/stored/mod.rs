@@ -4,6 +4,7 @@
 //! it in `by_envelope!`.
 
 pub(crate) mod buffer;
+pub(crate) mod checkpoint;
 pub(crate) mod checksum;
 pub(crate) mod envelope;
 mod estimate;

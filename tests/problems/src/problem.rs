@@ -86,9 +86,14 @@ impl Problem {
         self.name.split('/').next().unwrap()
     }
 
+    /// Runs one seed.
+    pub fn trial(&self, seed: u64, method: Option<Method>) -> Trial {
+        (self.trial)(seed, method)
+    }
+
     /// Scores the first `seeds` seeds. Only the default is compared with the plain methods.
     pub fn judge(&self, seeds: u64, method: Option<Method>, rigour: Rigour) -> Verdict {
-        let score_of = |method| Score::of_trials(seeds, |seed| (self.trial)(seed, method));
+        let score_of = |method| Score::of_trials(seeds, |seed| self.trial(seed, method));
         let Verdict { name, score, mut missed, mut plain_rmse } =
             self.verdict(score_of(method), rigour);
         if self.bounds.rivals_plain && method.is_none() {

@@ -1,0 +1,73 @@
+//! Values that are not finite. One that a round meets far from the mass counts as zero.
+
+use super::NEGLIGIBLE;
+use super::proposal::Proposal;
+use crate::Error;
+use crate::domain::Block;
+use crate::set_up::{Halt, Target};
+
+/// The mass lies among the samples whose scores are at least this share of the mean.
+const LEAST_WITH_MASS: f64 = 1e-6;
+/// It must be negligible this many times their span beyond the outermost of them.
+const SPANS_BEYOND: f64 = 2.0;
+
+/// A point in open coordinates, and its value.
+pub(super) type NonFinite = (Vec<f64>, f64);
+
+/// The evaluations that [`bound_the_mass`] takes, once there have been voids.
+pub(super) fn cost_of_ranges(target: &Target) -> u64 {
+    if target.has_far_non_finite { 2 * target.axes() as u64 } else { 0 }
+}
+
+/// Ends the `ranges` wherever a long step outward from the outermost sample that has mass finds a
+/// finite value that is negligible. A scan from a summit cannot show that for a funnel.
+pub(super) fn bound_the_mass(
+    target: &mut Target,
+    block: &Block,
+    sizes: &[f64],
+    outputs: &[Vec<f64>],
+    ranges: &mut Vec<[f64; 2]>,
+) -> Result<(), Halt> {
+    let heavy = Vec::from_iter((0..block.len).filter(|&at| sizes[at] > LEAST_WITH_MASS));
+    if heavy.is_empty() || target.left < cost_of_ranges(target) {
+        return Ok(());
+    }
+    ranges.resize(block.axes, [f64::NEG_INFINITY, f64::INFINITY]);
+    for (axis, range) in ranges.iter_mut().enumerate() {
+        let y = |at: usize| block.at(at, axis);
+        let ends = heavy.iter().fold([heavy[0]; 2], |[low, high], &at| {
+            [if y(at) < y(low) { at } else { low }, if y(at) > y(high) { at } else { high }]
+        });
+        // One sample may have all of the mass, so the middle half of the round sets a least span.
+        let mut all = Vec::from_iter((0..block.len).map(y));
+        all.sort_unstable_by(f64::total_cmp);
+        let span = (y(ends[1]) - y(ends[0])).max(all[3 * all.len() / 4] - all[all.len() / 4]);
+        let (mut probes, step) = (block.select(&ends), SPANS_BEYOND * span);
+        *probes.at_mut(0, axis) -= step;
+        *probes.at_mut(1, axis) += step;
+        let probed = target.evaluate(&probes, false)?.outputs;
+        for (side, at) in ends.into_iter().enumerate() {
+            let falls = |(near, far): (&Vec<f64>, &Vec<f64>)| far[side] <= near[at] - NEGLIGIBLE;
+            if outputs.iter().zip(&probed).all(falls)
+                && target.non_finite.iter().all(|bad| bad.0 != side)
+            {
+                range[side] = probes.at(side, axis);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails on the first that the final mixture does not excuse.
+pub(super) fn check(
+    target: &Target,
+    proposal: &Proposal,
+    non_finite: Vec<NonFinite>,
+) -> Result<(), Halt> {
+    let mut errors =
+        non_finite.into_iter().filter(|(point, _)| !proposal.ignores(target.sides, point));
+    let Some((point, value)) = errors.next() else { return Ok(()) };
+    let mut constrained = Block::of_points(point.len(), &[point]);
+    constrained.constrain(target.sides);
+    Err(Halt::Interrupted(Error::NotFinite { x: constrained.point(0), value }.into()))
+}

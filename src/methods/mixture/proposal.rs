@@ -1,0 +1,266 @@
+//! Importance sampling from a mixture of fitted peaks and plain points.
+//!
+//! Each part of the mixture has a fixed number of turns, and every point is weighted by the density
+//! of the whole (Veach and Guibas 1995; Owen and Zhou 2000). So the result is unbiased however poor
+//! the fits are, and no weight exceeds that of a plain point by more than their share allows.
+
+use std::sync::Arc;
+
+use super::component::{Component, FAMILIES, Family};
+use crate::batch::{Batch, Shape};
+use crate::domain::Jacobians;
+use crate::domain::{Axis, Block, Frame};
+use crate::engine::Stage;
+use crate::engine::Transform;
+use crate::math::add_in_logs;
+use crate::simd::*;
+
+/// A point is beyond a peak's bulk from this many times as far out as it becomes negligible.
+const LONG_STRETCH: f64 = 1.5;
+/// A sliver at a bound is this thin, beside a peak's distance from it: a millionth.
+const SLIVER: f64 = 13.8;
+/// A climb ends this near to a pole, relative to its place. A wider void is met farther off too.
+const AT_A_POLE: f64 = 1e-10;
+/// This near to a corner there are so few floats, 2²⁴ on an axis, that two coordinates may be equal.
+const COARSE: f64 = (1 << 24) as f64 * f64::EPSILON;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Proposal {
+    pub components: Vec<Component>,
+    /// The share of the points that should be plain.
+    pub plain_share: f64,
+    pub supports: Vec<Support>,
+    /// For each axis or for none, the range outside which the integrand was seen to be negligible.
+    pub ranges: Vec<[f64; 2]>,
+    /// Weights are given in units of 2^this, where they would otherwise leave the range of floats.
+    pub exponent: i32,
+}
+
+/// The part of the domain outside which a peak was seen to be negligible.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Support {
+    pub frame: Frame,
+    /// How far it reaches down and up each axis of the frame.
+    pub extents: Vec<[f64; 2]>,
+    /// Whether its mass falls off fast enough for a sliver at a bound to hold next to none.
+    pub has_slivers: bool,
+    /// Whether its mass was not seen to converge.
+    pub is_unbounded: bool,
+    /// About the logarithm of the peak's integral.
+    pub ln_mass: f64,
+}
+
+impl Support {
+    fn leaves_out(&self, sides: &[Axis], y: &[f64]) -> bool {
+        let mut standard = Block::of_points(y.len(), &[y]);
+        self.frame.standardise(&mut standard);
+        // A typical point is a unit from the centre on every axis, which must not count.
+        let share = |(w, extents): (f64, &[f64; 2])| {
+            (w * w - 1.0) / libm::pow(extents[usize::from(w > 0.0)], 2.0)
+        };
+        let square = standard.point(0).into_iter().zip(&self.extents).map(share).sum::<f64>();
+        let mut depths = sides.iter().zip(y).zip(&self.frame.centre);
+        square > LONG_STRETCH * LONG_STRETCH
+            || self.has_slivers
+                && depths.any(|((side, &y), &centre)| side.depth(y, centre) > SLIVER)
+    }
+}
+
+impl Proposal {
+    /// Whether a value that is not finite at y may count as zero.
+    pub(crate) fn ignores(&self, sides: &[Axis], y: &[f64]) -> bool {
+        // A formula that loses its digits near a bound has faint false peaks there.
+        let heaviest = self.supports.iter().map(|support| support.ln_mass).fold(f64::MIN, f64::max);
+        self.supports
+            .iter()
+            .all(|support| support.ln_mass < heaviest - SLIVER || support.leaves_out(sides, y))
+            || self.ranges.iter().zip(y).any(|(&[low, high], y)| !(low..=high).contains(y))
+            || self.is_on_a_pole(sides, y)
+    }
+
+    /// A peak that is fitted to a pole can be narrow enough to draw the very float that it lies on.
+    /// That is level with its centre on some axis, or is where a diagonal pole meets a corner.
+    fn is_on_a_pole(&self, sides: &[Axis], y: &[f64]) -> bool {
+        let is_level = |((side, y), centre): ((&Axis, &f64), &f64)| {
+            (y - centre).abs() <= AT_A_POLE * (centre.abs() + f64::from(side.is_linear()))
+        };
+        let mut constrained = Block::of_points(y.len(), &[y]);
+        constrained.constrain(sides);
+        let mut frames = self
+            .components
+            .iter()
+            .map(|component| &component.frame)
+            .chain(self.supports.iter().map(|support| &support.frame));
+        frames.any(|frame| sides.iter().zip(y).zip(&frame.centre).any(is_level))
+            || sides.iter().all(Axis::is_linear)
+                && axes_at_a_bound(sides, &constrained, 0, COARSE) > 1
+    }
+
+    /// The turns in which its parts get near enough to their shares.
+    pub(crate) fn slots(&self) -> usize {
+        4 * self.parts().next_power_of_two()
+    }
+
+    /// How many parts want a turn.
+    pub(crate) fn parts(&self) -> usize {
+        1 + self
+            .components
+            .iter()
+            .flat_map(|component| component.shares)
+            .filter(|&share| share > 0.0)
+            .count()
+    }
+}
+
+/// On how many axes a point of a closed cloud lies within a `share` of the outermost float.
+fn axes_at_a_bound(sides: &[Axis], constrained: &Block, point: usize, share: f64) -> usize {
+    let is_near =
+        |axis, limit: f64| (constrained.at(point, axis) - limit).abs() <= share * limit.abs();
+    let limits = sides.iter().map(Axis::unconstrained_limits).enumerate();
+    limits.filter(|&(axis, (low, high))| is_near(axis, low) || is_near(axis, high)).count()
+}
+
+/// A mixture with whole numbers of turns. Part 2k + l is law l of peak k, and the last is plain.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Sampler {
+    pub sides: Vec<Axis>,
+    pub proposal: Arc<Proposal>,
+    /// The share of the points that each part gets.
+    pub shares: Vec<f64>,
+    /// The parts in the order of their turns.
+    pub cycle: Vec<usize>,
+    /// The logarithm of each peak's volume.
+    ln_volumes: Vec<f64>,
+}
+
+impl Sampler {
+    pub(crate) fn new(sides: &[Axis], proposal: Arc<Proposal>, slots: usize) -> Self {
+        let wanted = proposal
+            .components
+            .iter()
+            .flat_map(|component| component.shares)
+            .chain([proposal.plain_share]);
+        let (wanted, mut cycle) = (Vec::from_iter(wanted), Vec::with_capacity(slots));
+        let mut counts = vec![0.0; wanted.len()];
+        // Huntington and Hill's rule gives every part one turn before any has two, and then
+        // minimises the variance.
+        for _ in 0..slots {
+            let claim = |part: usize| {
+                wanted[part] / (counts[part] * (counts[part] + 1.0) + f64::EPSILON.powi(2)).sqrt()
+            };
+            let part = (0..wanted.len()).max_by(|&a, &b| claim(a).total_cmp(&claim(b)));
+            part.into_iter().for_each(|part| counts[part] += 1.0);
+            cycle.extend(part);
+        }
+        cycle.sort_unstable();
+        let shares = counts.iter().map(|count| count / slots as f64).collect();
+        let ln_volumes =
+            proposal.components.iter().map(|component| component.frame.ln_volume()).collect();
+        Self { sides: sides.to_vec(), proposal, shares, cycle, ln_volumes }
+    }
+
+    /// The share of the points that are plain.
+    pub(crate) fn plain_share(&self) -> f64 {
+        self.shares[self.shares.len() - 1]
+    }
+
+    /// The share of the integral that belongs to peaks that have no turn.
+    pub(crate) fn unsampled(&self) -> f64 {
+        let components = self.proposal.components.iter().zip(self.shares.chunks(2));
+        components
+            .filter(|(_, slots)| *slots == [0.0; 2])
+            .flat_map(|(component, _)| component.shares)
+            .sum()
+    }
+
+    /// Draws from the `cube`, which has one spare axis. `runs` lists parts, each with its groups.
+    pub(crate) fn draw(&self, cube: &Block, runs: impl Iterator<Item = (usize, usize)>) -> Block {
+        let (axes, mut first) = (self.sides.len(), 0);
+        let mut drawn = Block::zeros(axes, cube.len);
+        for (part, groups) in runs {
+            let from = &cube.lanes[first * (axes + 1)..][..groups * (axes + 1)];
+            let to = &mut drawn.lanes[first * axes..][..groups * axes];
+            match self.proposal.components.get(part / 2) {
+                Some(component) => component.draw(FAMILIES[part % 2], from, to),
+                None => {
+                    vectorised!(simd => for (from, to) in from.chunks(axes + 1).zip(to.chunks_mut(axes)) {
+                        for ((from, to), side) in from.iter().zip(to).zip(&self.sides) {
+                            to.set(side.unconstrain(simd, from.get(simd)));
+                        }
+                    })
+                }
+            }
+            first += groups;
+        }
+        drawn
+    }
+
+    /// The logarithm of the mixture's density at each point, given that of plain points.
+    pub(crate) fn ln_densities(&self, block: &Block, mut ln_plain: Vec<f64>) -> Vec<f64> {
+        let ln_share = libm::log(self.plain_share()).max(f64::MIN);
+        ln_plain.iter_mut().for_each(|density| *density += ln_share);
+        let components =
+            self.proposal.components.iter().zip(self.shares.chunks(2)).zip(&self.ln_volumes);
+        for ((component, shares), ln_volume) in
+            components.filter(|((_, shares), _)| *shares != [0.0; 2])
+        {
+            let standard = component.standardised(block);
+            for (family, &share) in [Family::Radial, Family::Product].into_iter().zip(shares) {
+                if share > 0.0 {
+                    let ln_factor = libm::log(share) - ln_volume;
+                    add_in_logs(
+                        &mut ln_plain,
+                        &component.ln_densities(family, &standard),
+                        ln_factor,
+                    );
+                }
+            }
+        }
+        ln_plain
+    }
+}
+
+/// It goes from the cube, with its spare axis, onto the domain.
+impl Transform for Arc<Sampler> {
+    /// The notes are the unconstrained coordinates.
+    fn reserve(&self, shape: &mut Shape) {
+        (shape.notes, shape.has_ln_weights) = (self.sides.len(), true);
+    }
+
+    fn ln_density(&self, point: &[f64]) -> f64 {
+        let block = Block::of_points(point.len(), &[point]);
+        let ln_plain = block.clone().constrain(&self.sides).ln_plain;
+        self.ln_densities(&block, ln_plain.clone())[0] - ln_plain[0]
+    }
+
+    fn apply(&self, Stage { layout, .. }: &Stage, batch: &mut Batch) {
+        let mut cube = Block::zeros(self.sides.len() + 1, 0);
+        cube.extend(batch);
+        cube.len = batch.len;
+        let rounds = layout.rounds(batch.start, batch.len / LANES);
+        let drawn =
+            self.draw(&cube, rounds.map(|round| (layout.part(round.index), round.vectors.len())));
+        drawn.write(batch.notes, batch.stride);
+
+        let mut constrained = drawn.clone();
+        let Jacobians { ln_jacobians, ln_plain, was_clamped } = constrained.constrain(&self.sides);
+        constrained.write(batch.rows, batch.stride);
+        let ln_densities = self.ln_densities(&drawn, ln_plain);
+        vectorised!(_ => for ((own, jacobian), density) in batch.ln_weights.iter_mut().zip(ln_jacobians).zip(ln_densities) {
+            *own = jacobian - density;
+        });
+        for place in batch.used.clone().filter(|_| was_clamped) {
+            if axes_at_a_bound(&self.sides, &constrained, place, 0.0) > 0 {
+                batch.outermost.push(batch.start + place as u64);
+            }
+        }
+    }
+
+    fn stand_in(&self, batch: &Batch, sample: usize, _: usize) -> Option<f64> {
+        let notes = batch.notes[batch.used.start + sample..].iter().step_by(batch.stride);
+        let y = Vec::from_iter(notes.copied().take(self.sides.len()));
+        self.proposal.ignores(&self.sides, &y).then_some(0.0)
+    }
+}

@@ -1,0 +1,338 @@
+//! Points at which the integrand is not zero, and which of them to climb from next.
+
+use std::cmp::Ordering;
+
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use super::maximise::Mode;
+use crate::domain::{Axis, Block};
+use crate::logarithm::Scale;
+use crate::math::linear::along;
+use crate::math::{exp, ln};
+use crate::points::WyRand;
+use crate::set_up::Search;
+use crate::set_up::{Halt, LN_ZERO, LnValues, Target, block_of, to_ln_densities};
+
+/// A search for a rare event spreads normal variables by up to these factors: the first reaches
+/// events of 10⁻²⁰, and the second, which is for when that fails, those of 10⁻³⁰⁰.
+pub(super) const WIDENING: f64 = 4.0;
+pub(super) const WIDENING_IF_LOST: f64 = 16.0;
+/// On infinite sides, the logarithm of a point's distance from the origin is a part that all axes
+/// share, up to the first number in size, and a part of each axis's own, up to the second. Axes may
+/// share their units and their size or may not; most lie within e^±9, and SI units within e^±75.
+/// No two axes are ever equal, since a pole or the neck of a funnel may lie just there.
+const LN_DISTANCES: [[f64; 2]; 14] = [
+    [9.0, 0.01],
+    [9.0, 0.2],
+    [9.0, 1.0],
+    [6.0, 3.0],
+    [3.0, 6.0],
+    [0.0, 9.0],
+    [0.0, 9.0],
+    [0.0, 9.0],
+    [0.0, 9.0],
+    [0.0, 9.0],
+    [75.0, 0.01],
+    [75.0, 2.0],
+    [75.0, 6.0],
+    [0.0, 75.0],
+];
+/// A peak may be far out on a few axes only. So half of the points of a lost search move on up to
+/// about this many, and are e^−this as far out on the rest.
+const MOST_MOVED: f64 = 4.0;
+const UNMOVED: f64 = 12.0;
+/// A summit's coordinate is multiplied by a factor in this range.
+const CROSSED: (f64, f64) = (0.8, 1.25);
+/// The shares of the permutations, and of the mixes, that are mirrored on some axes.
+const MIRRORED: [f64; 2] = [0.25, 0.75];
+/// Points around a summit are from e^this to e^that widths away: 7 to 150.
+const AROUND: (f64, f64) = (2.0, 5.0);
+/// The path from a seed to a summit is sounded at these shares of its length.
+const WAYPOINTS: [f64; 4] = [0.06, 0.2, 0.45, 0.75];
+/// A dip of less than this on the way, or this share of the height, is no valley.
+const SHALLOW: (f64, f64) = (0.1, 1e-9);
+/// A fit may be off by this share of the drop from its summit.
+const MISFIT: f64 = 0.1;
+/// The most seeds that are kept, from the highest down.
+const MOST_STARTS: u64 = 4_096;
+
+struct Candidate {
+    /// Where its coordinates start.
+    at: usize,
+    ln_density: f64,
+    /// How far it stands above another seed that is nearer to the same summit, less any misfit.
+    /// Before there is a summit, the mass at its own scale, which is tiny deep in a pole.
+    priority: f64,
+    /// On a finite box, the height without the Jacobian, which is the same around a round peak.
+    level: f64,
+    /// The square of its distance from the nearest summit, and which that is.
+    nearest: (f64, usize),
+    /// Whether it was drawn with no regard to the summits.
+    is_trial: bool,
+}
+
+/// A seed that is to be tried.
+pub(super) struct Start {
+    pub point: Vec<f64>,
+    pub ln_density: f64,
+    pub priority: f64,
+    pub is_trial: bool,
+}
+
+/// The seeds that are still to be tried.
+#[derive(Default)]
+pub(super) struct Starts {
+    starts: Vec<Candidate>,
+    coordinates: Vec<f64>,
+    axes: usize,
+}
+
+/// Keeps the `count` items that have the highest keys, no two of which may be equal.
+fn keep_highest<T>(items: &mut Vec<T>, count: usize, key: impl Fn(&T) -> (f64, usize)) {
+    if items.len() > count {
+        items.select_nth_unstable_by(count, |a, b| rising(key(b), key(a)));
+        items.truncate(count);
+    }
+}
+
+fn rising(a: (f64, usize), b: (f64, usize)) -> Ordering {
+    a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
+}
+
+impl Starts {
+    pub(super) fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    fn point(&self, start: &Candidate) -> &[f64] {
+        &self.coordinates[start.at..][..self.axes]
+    }
+
+    fn add(&mut self, target: &mut Target, block: &Block, ln_values: LnValues, is_trial: bool) {
+        let (ln_densities, is_finite) =
+            (target.combined(ln_values.outputs), target.is_finite_box());
+        let mut hits = Vec::from_iter((0..block.len).filter(|&at| ln_densities[at] > LN_ZERO));
+        keep_highest(&mut hits, target.held(MOST_STARTS), |&at| (ln_densities[at], at));
+        hits.sort_unstable();
+        self.axes = block.axes;
+        for hit in hits {
+            let (at, ln_density) = (self.coordinates.len(), ln_densities[hit]);
+            let level =
+                ln_density - if is_finite { ln_values.jacobians.ln_jacobians[hit] } else { 0.0 };
+            let steps = target.sides.iter().enumerate().filter(|(_, side)| side.is_infinite());
+            let priority = ln_density
+                + steps.map(|(axis, side)| ln(side.first_step(block.at(hit, axis)))).sum::<f64>();
+            self.starts.push(Candidate {
+                at,
+                ln_density,
+                priority,
+                level,
+                nearest: (f64::INFINITY, 0),
+                is_trial,
+            });
+            self.coordinates.extend((0..block.axes).map(|axis| block.at(hit, axis)));
+        }
+    }
+
+    /// Takes the first points of a search, up to the `most`.
+    pub(super) fn add_searched(&mut self, target: &mut Target, searched: &Search, most: usize) {
+        let len = searched.scores[0].len().min(most);
+        let len = target.held(len as u64).min(len);
+        let mut block = block_of(&*searched.points, target.axes(), len);
+        block.unconstrain(target.sides);
+        let jacobians = block.clone().constrain(target.sides);
+        let mut outputs = Vec::from_iter(searched.scores.iter().map(|row| row[..len].to_vec()));
+        outputs
+            .iter_mut()
+            .for_each(|row| to_ln_densities(row, Scale::Linear, 0.0, &jacobians.ln_plain));
+        let ln_values = LnValues { outputs, jacobians };
+        target.visits.add(&block, &ln_values, true);
+        self.add(target, &block, ln_values, true);
+    }
+
+    pub(super) fn add_hints(
+        &mut self,
+        target: &mut Target,
+        hints: &[Vec<f64>],
+    ) -> Result<(), Halt> {
+        if !hints.is_empty() {
+            let block = Block::of_points(target.axes(), hints);
+            let ln_values = target.evaluate(&block, false)?;
+            self.add(target, &block, ln_values, false);
+        }
+        Ok(())
+    }
+
+    /// Looks far beyond plain points, on every side that has no bounds. Normal variables are spread by
+    /// up to the `widest` factor. `if_lost`, it also looks at every scale of a finite box.
+    pub(super) fn search(
+        &mut self,
+        target: &mut Target,
+        len: usize,
+        widest: f64,
+        if_lost: bool,
+    ) -> Result<(), Halt> {
+        let (mut block, mut rng) = (target.cube(target.axes(), len), target.rng());
+        block.unconstrain(target.sides);
+        let is_finite = target.is_finite_box();
+        // Some points stay plain.
+        for at in if if_lost { 0 } else { len / 4 }..len {
+            let widening = exp(rng.random::<f64>().sqrt() * ln(widest));
+            let [shared, own] = LN_DISTANCES[rng.random_range(0..LN_DISTANCES.len())];
+            let shared = shared * rng.random_range(-1.0..1.0);
+            let common_sign = [None, None, Some(1.0), Some(-1.0)][rng.random_range(0..4)];
+            let moved = if if_lost && rng.random() {
+                rng.random_range(1.0..MOST_MOVED)
+            } else {
+                f64::INFINITY
+            };
+            for (axis, side) in target.sides.iter().enumerate() {
+                let y = block.at_mut(at, axis);
+                if side.is_normal() {
+                    *y *= widening;
+                } else if side.is_infinite() || if_lost && is_finite {
+                    let is_moved = rng.random::<f64>() * (target.axes() as f64) < moved;
+                    let ln_distance = shared + own * rng.random_range(-1.0..1.0)
+                        - if is_moved { 0.0 } else { UNMOVED };
+                    *y = side.at_distance(ln_distance, common_sign.unwrap_or(*y));
+                }
+            }
+        }
+        let ln_values = target.evaluate(&block, true)?;
+        self.add(target, &block, ln_values, true);
+        Ok(())
+    }
+
+    /// Looks all around the summits; along the lines through them, where their flanks hide most; and at
+    /// mixes, permutations and mirror images of their coordinates, where a symmetric integrand has more.
+    pub(super) fn cross(
+        &mut self,
+        target: &mut Target,
+        modes: &[Mode],
+        len: usize,
+    ) -> Result<(), Halt> {
+        let (axes, mut rng) = (target.axes(), target.rng());
+        let pick =
+            |rng: &mut WyRand| &modes[rng.random_range(0..modes.len() as u32) as usize].frame;
+        let point = |at: usize| {
+            let (first, second) = (pick(&mut rng), pick(&mut rng));
+            let mut mix = first.centre.clone();
+            match at % 4 {
+                0 => mix.shuffle(&mut rng),
+                1 => mix
+                    .iter_mut()
+                    .enumerate()
+                    .for_each(|(axis, y)| *y = pick(&mut rng).centre[axis]),
+                2 if first != second => {
+                    let way = along(&second.centre, -1.0, &mix);
+                    return along(&mix, rng.random_range(-1.0..2.0), &way);
+                }
+                _ => {
+                    let distance = exp(rng.random_range(AROUND.0..AROUND.1));
+                    let step = (0..axes).map(|_| distance * rng.random_range(-1.0..1.0));
+                    return first.point(&Vec::from_iter(step));
+                }
+            }
+            let is_mirrored = rng.random_bool(MIRRORED[at % 2]);
+            for y in &mut mix {
+                let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
+                *y *= sign * rng.random_range(CROSSED.0..CROSSED.1);
+            }
+            mix
+        };
+        let block = Block::of_points(axes, &Vec::from_iter((0..len).map(point)));
+        let ln_values = target.evaluate(&block, false)?;
+        self.add(target, &block, ln_values, false);
+        Ok(())
+    }
+
+    /// The points at which the integrand itself is largest.
+    pub(super) fn largest(&self, sides: &[Axis], count: usize) -> Vec<Vec<f64>> {
+        let points = Vec::from_iter(self.starts.iter().map(|start| self.point(start)));
+        let jacobians = Block::of_points(sides.len(), &points).constrain(sides);
+        let mut starts = Vec::from_iter(self.starts.iter().zip(jacobians.ln_jacobians));
+        keep_highest(&mut starts, count, |(start, ln_jacobian)| {
+            (start.ln_density - ln_jacobian, start.at)
+        });
+        starts.sort_unstable_by_key(|(start, _)| start.at);
+        starts.into_iter().map(|(start, _)| self.point(start).to_vec()).collect()
+    }
+
+    /// The most promising seed, or else the highest of the trials.
+    pub(super) fn pop(&mut self, by_priority: bool) -> Option<Start> {
+        let key = |start: &Candidate| {
+            (if by_priority { start.priority } else { start.ln_density }, start.at)
+        };
+        let open =
+            self.starts.iter().enumerate().filter(|(_, start)| by_priority || start.is_trial);
+        let best = open.max_by(|a, b| rising(key(a.1), key(b.1)))?.0;
+        let start @ Candidate { ln_density, priority, is_trial, .. } =
+            self.starts.swap_remove(best);
+        Some(Start { point: self.point(&start).to_vec(), ln_density, priority, is_trial })
+    }
+
+    /// Takes a new summit, the last, into account.
+    pub(super) fn rank(&mut self, sides: &[Axis], modes: &[Mode]) {
+        let (index, frame) = (modes.len() - 1, &modes[modes.len() - 1].frame);
+        if modes.iter().all(|mode| mode.planes.is_some()) {
+            // An event lies beyond the plane through its likeliest point. The rest is another's.
+            for start in &mut self.starts {
+                let behind = modes[index].behind(&self.coordinates[start.at..][..self.axes]);
+                start.priority = if index == 0 { behind } else { start.priority.min(behind) };
+            }
+            return;
+        }
+        let mut block = Block::zeros(sides.len(), self.len());
+        for (axis, (side, &centre)) in sides.iter().zip(&frame.centre).enumerate() {
+            let straightened = side.straightening(centre);
+            for (at, start) in self.starts.iter().enumerate() {
+                *block.at_mut(at, axis) = straightened(self.point(start)[axis]);
+            }
+        }
+        frame.standardise(&mut block);
+        for (start, square) in self.starts.iter_mut().zip(block.squares()) {
+            start.nearest = if square < start.nearest.0 { (square, index) } else { start.nearest };
+        }
+        self.starts.sort_unstable_by_key(|start| (start.nearest.0.to_bits(), start.at));
+        let mut lowest = vec![f64::MAX; modes.len()];
+        for (rank, start) in self.starts.iter_mut().enumerate() {
+            let nearest = start.nearest.1;
+            lowest[nearest] = lowest[nearest].min(start.level);
+            let drop = (modes[nearest].ln_density - start.ln_density).max(0.0);
+            // On a plateau, only the distance tells seeds apart.
+            start.priority =
+                (start.level - lowest[nearest]) / (1.0 + MISFIT * drop) + SHALLOW.1 * rank as f64;
+        }
+    }
+}
+
+impl Mode {
+    /// Whether there is no valley between this and a point: the hill–valley test (Ursem 1999).
+    pub(super) fn is_above(
+        &self,
+        target: &mut Target,
+        point: &[f64],
+        ln_density: f64,
+    ) -> Result<bool, Halt> {
+        let way = along(&self.frame.centre, -1.0, point);
+        let waypoints = WAYPOINTS.map(|share| along(point, share, &way));
+        let ln_densities = target.ln_densities(&Block::of_points(point.len(), &waypoints))?;
+        let path =
+            Vec::from_iter([ln_density].into_iter().chain(ln_densities).chain([self.ln_density]));
+        // It may pass a little above a summit that lies against a wall.
+        let dips = |pair: &[f64]| {
+            pair[1] < pair[0].min(self.ln_density) - SHALLOW.0 - SHALLOW.1 * ln_density.abs()
+        };
+        let overtops =
+            |&own: &f64| own > self.ln_density + 1.0 && !self.is_truncated && !self.is_pole;
+        Ok(!path.windows(2).any(dips) && !path.iter().any(overtops))
+    }
+
+    /// The square of a point's distance, in widths.
+    pub(super) fn square_to(&self, point: &[f64]) -> f64 {
+        let mut block = Block::of_points(point.len(), &[point]);
+        self.frame.standardise(&mut block);
+        block.squares()[0]
+    }
+}

@@ -1,0 +1,175 @@
+//! Every value that the integrand has returned, held against the polynomials.
+//!
+//! A cell's parts may all miss what its own nodes met, and so may the cells that follow a ladder or a
+//! zoom. So each value is kept until the polynomials predict it to within rounding. One that they do
+//! not explain has its cell cut there. If that cannot be afforded, the result is flagged.
+
+use super::Partition;
+use super::cell::Spans;
+use super::chebyshev::NODES;
+use super::fit::Shape;
+use super::noise::BEYOND_ROUNDING;
+use super::piecewise::Piecewise;
+use super::span::Span;
+use crate::simd::*;
+
+/// One value of one output.
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Sample {
+    pub x: f64,
+    pub output: usize,
+    pub value: f64,
+}
+
+/// By bits, so that a checkpoint with a NaN in it equals itself.
+impl PartialEq for Sample {
+    fn eq(&self, other: &Self) -> bool {
+        let bits = |own: &Self| (own.x.to_bits(), own.output, own.value.to_bits());
+        bits(self) == bits(other)
+    }
+}
+
+/// A value that lies farther from its piece's polynomial than the polynomial's error allows.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Unexplained {
+    pub sample: Sample,
+    pub piece: usize,
+    pub residual: f64,
+}
+
+/// Up to 16 finite values of one output. The first fills any spare places.
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct KeptValues {
+    pub output: usize,
+    pub xs: [f64; NODES],
+    pub values: [f64; NODES],
+    /// Whether they were the nodes of a cell.
+    pub are_nodes: bool,
+}
+
+impl KeptValues {
+    /// The finite ones among up to 16 `values`, if there are any.
+    #[inline]
+    pub(super) fn new(output: usize, xs: &[f64], values: &[f64]) -> Option<Self> {
+        if let (Some(&xs), Ok(values)) = (xs.first_chunk(), <[f64; NODES]>::try_from(values))
+            && values.iter().fold(true, |all, value| all & value.is_finite())
+        {
+            return Some(Self { output, xs, values, are_nodes: false });
+        }
+        let first = values.iter().position(|value| value.is_finite())?;
+        let place =
+            |at: usize| if values.get(at).is_some_and(|v| v.is_finite()) { at } else { first };
+        let [xs, values] = [xs, values].map(|row| std::array::from_fn(|at| row[place(at)]));
+        Some(Self { output, xs, values, are_nodes: false })
+    }
+
+    /// Shows `found` the worst unexplained value in each piece. It returns whether any value is over
+    /// `rounding` from its polynomial, and so could be unexplained by a better one.
+    pub(super) fn check(
+        &self,
+        control: &Piecewise,
+        rounding: f64,
+        found: &mut Vec<Unexplained>,
+    ) -> bool {
+        let (mut open, mut is_inexact) = (u64::MAX >> (64 - NODES), false);
+        vectorised!(simd => while open != 0 {
+            let first = open.trailing_zeros() as usize;
+            let piece = control.piece_at(self.xs[first]);
+            open &= open - 1;
+            // What lies beyond the cells is the ladders' to explain.
+            let Some(span) = control.span_around(piece, self.xs[first]) else { continue };
+            let (polynomial, mut residuals) = (&control.polynomials(piece)[self.output], [0.0; NODES]);
+            let rows = self.xs.as_chunks().0.iter().zip(self.values.as_chunks().0);
+            for (half, (xs, values)) in rows.enumerate() {
+                let (x, [low, high]) = (load(simd, xs), span.ends.map(#[inline(always)] |end| splat(simd, end)));
+                let (is_inside, x) = (x.simd_ge(low) & x.simd_le(high), x.max(low).min(high));
+                let residual = load(simd, values) * control.line.weight(span, x) - polynomial.at(span.coordinate(x));
+                is_inside.select(residual.abs(), splat(simd, 0.0)).store_slice(&mut residuals[half * LANES..][..LANES]);
+                open &= !(is_inside.to_bitmask() << (half * LANES));
+            }
+            let residual = f64x8::from_slice(simd, &residuals[..LANES]).max(f64x8::from_slice(simd, &residuals[LANES..])).reduce_max();
+            is_inexact |= residual > rounding;
+            if residual > polynomial.leeway {
+                let worst = residuals.iter().position(|&own| own == residual).unwrap_or(first);
+                let sample = Sample { x: self.xs[worst], output: self.output, value: self.values[worst] };
+                found.push(Unexplained { sample, piece, residual });
+            }
+        });
+        is_inexact
+    }
+}
+
+impl Partition {
+    /// Keeps some values of an output for the audit.
+    #[inline]
+    pub(super) fn keep(&mut self, output: usize, xs: &[f64], values: &[f64]) {
+        for (xs, values) in xs.chunks(NODES).zip(values.chunks(NODES)) {
+            self.kept.extend(KeptValues::new(output, xs, values));
+        }
+    }
+
+    /// Finds the values that the polynomials do not explain, and forgets those that they predict.
+    pub(super) fn audit(&mut self, control: &Piecewise) -> Vec<Unexplained> {
+        let (mut found, totals) = (Vec::new(), &self.totals);
+        self.kept.retain(|own| {
+            // The nodes of a cell agree with its polynomial, and may not with those of its parts.
+            let span = control.span_around(control.piece_at(own.xs[1]), own.xs[1]);
+            own.are_nodes && span.is_some_and(|span| span.ends == [own.xs[0], own.xs[NODES - 1]])
+                || own.check(control, totals[own.output].rounding(&control.line), &mut found)
+        });
+        // Neighbours share a node, which shows nothing new unless one of them has yet to be fitted.
+        for upper in 1..control.pieces.len() {
+            for (piece, other, node) in [(upper, upper - 1, NODES - 1), (upper - 1, upper, 0)] {
+                let [own, other] = [piece, other].map(|index| &control.pieces[index]);
+                let x = other.span.ends[node.min(1)];
+                if self.cells.fits(own.cell)[0].shape != Shape::Blank || !own.span.ends.contains(&x)
+                {
+                    continue;
+                }
+                for (output, fit) in self.cells.fits(other.cell).iter().enumerate() {
+                    let value = fit.values[node] / control.line.weight(&other.span, x);
+                    let residual = (value * control.line.weight(&own.span, x)).abs();
+                    let sample = Sample { x, output, value };
+                    let is_unexplained = residual > control.polynomials(piece)[output].leeway;
+                    found.extend(is_unexplained.then_some(Unexplained { sample, piece, residual }));
+                }
+            }
+        }
+        found
+    }
+
+    /// Cuts each cell at the value that it explains worst, within `left` evaluations. That point is
+    /// then a node of both parts.
+    pub(super) fn split_at_unexplained(
+        &mut self,
+        control: &Piecewise,
+        mut found: Vec<Unexplained>,
+        left: u64,
+    ) {
+        self.unexplained.fill(0.0);
+        found.sort_by(|a, b| a.piece.cmp(&b.piece).then(b.residual.total_cmp(&a.residual)));
+        let mut cuts = (left / (2 * NODES) as u64).min(self.cells.room() as u64);
+        for same in found.chunk_by(|a, b| a.piece == b.piece) {
+            let Unexplained { sample: Sample { x, output, .. }, piece, residual } = same[0];
+            let (index, x) = (control.pieces[piece].cell, control.line.rounded(x));
+            let span = self.cells[index].span;
+            let is_outlier = residual > BEYOND_ROUNDING * control.polynomials(piece)[output].leeway;
+            let is_a_node =
+                span.ends.contains(&x) && self.cells.fits(index)[0].shape != Shape::Blank;
+            if self.cells[index].is_indivisible || is_a_node && !is_outlier {
+                continue;
+            } else if is_a_node {
+                // The integrand gave two values for one point, so it draws random numbers of its own.
+                self.see_outlier(output, residual / span.slope(x));
+            } else if cuts > 0 && !self.has_outliers() {
+                let parts = span.ends.into_iter().filter(|&end| end != x);
+                let parts = Spans::from_iter(parts.map(|end| Span::between(end, x, span.anchor)));
+                self.replace(&control.line, index, &parts, 0);
+                cuts -= 1;
+            }
+            same.iter().for_each(|own| self.unexplained[own.sample.output] += own.residual);
+        }
+    }
+}

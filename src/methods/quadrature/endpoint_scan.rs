@@ -1,0 +1,288 @@
+//! The way to one end of the range: samples at ever smaller distances from a bound or a pole, or at
+//! ever larger ones towards infinity.
+//!
+//! They show the integrand's scale, the power law that it follows, and where its formula breaks
+//! down. Cells cover the range up to the last rung that can be trusted. The rim beyond that is
+//! extrapolated, and allowed for in the error bar.
+
+use std::ops::Range;
+
+use smallvec::smallvec;
+
+use super::Line;
+use super::Totals;
+use super::audit::KeptValues;
+use super::cancellation::Truncation;
+use super::cell::{Spans, graded};
+use super::chebyshev::NODES;
+use super::power_law::{LEAST_DECAY, ScanNode, ScanValues};
+use super::span::Span;
+use super::tail::NoiseLaw;
+use crate::math::{exp, ln};
+use crate::simd::*;
+
+/// The first rungs end at this share of a unit in the last place, where a bounded rim is negligible.
+const FIRST_DEPTH: f64 = 1.0 / 16.0;
+/// More rungs go this many times as deep, in logarithm.
+const DEEPENING: f64 = 3.0;
+/// A pole that lies off its anchor has this many times the error that the bend of its last rungs shows.
+const OFF_ITS_ANCHOR: f64 = 4.0;
+/// No sample checks an extrapolation, so that of a tail or a pole is never trusted to more than this share.
+const LEAST_RELATIVE_ERROR: f64 = 1.0 / 16.0;
+/// As powers of the largest float: past the first, mass that is level has no scale of its own to end
+/// at, and the last rung before a square overflows lies within the second.
+const OVERFLOWS: (f64, Range<f64>) = (0.2, 0.43..0.52);
+/// Mass, or a rise, within this factor of the first rung needs no cells of its own.
+const NEAR_THE_TOP: f64 = 32.0;
+
+#[derive(Debug, Clone, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct EndpointScan {
+    pub anchor: f64,
+    /// Whether it leads away from the anchor, to infinity.
+    pub is_outward: bool,
+    /// Whether the anchor is a pole that was found, and not a bound or zero.
+    pub is_at_pole: bool,
+    /// The first is where it meets the rest of the range.
+    pub xs: Vec<f64>,
+    /// One for each output, once the first rungs have their values.
+    pub profiles: Vec<ScanValues>,
+    /// Up to this rung, whatever looked like cancellation was not.
+    pub cleared: usize,
+    pub cut: Option<Truncation>,
+    /// The rung from which a polynomial is yet to be tried in place of that cut's power law.
+    pub to_extrapolate: Option<usize>,
+    /// The outputs that cancellation rounds to zero, with no power law to go on by.
+    pub flushed: Vec<usize>,
+    /// For each output, the rounding noise that was last measured. Empty unless a formula cancels.
+    pub noise: Vec<Option<NoiseLaw>>,
+    /// For each output, what that noise adds if the cells go on through it. Empty if they do not.
+    pub noise_in_cells: Vec<f64>,
+}
+
+/// What lies beyond the last rungs, for one output.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct Tail {
+    pub integral: f64,
+    pub error: f64,
+    /// Whether it may be far larger than that: it may diverge, or rest on a formula that has failed.
+    pub is_unbounded: bool,
+    /// If the cells end because of rounding noise, the most that it adds to a value's mass there.
+    pub noise: f64,
+}
+
+impl EndpointScan {
+    /// From `first` to the anchor, or away from it.
+    pub(super) fn new(anchor: f64, first: f64, is_outward: bool, is_at_pole: bool) -> Self {
+        let mut xs = Vec::with_capacity(NODES);
+        xs.push(first);
+        Self {
+            anchor,
+            is_outward,
+            is_at_pole,
+            xs,
+            profiles: Vec::new(),
+            cleared: 0,
+            cut: None,
+            to_extrapolate: None,
+            flushed: Vec::new(),
+            noise: Vec::new(),
+            noise_in_cells: Vec::new(),
+        }
+    }
+
+    /// The farthest that it can go.
+    pub(super) fn limit(&self, line: &Line) -> f64 {
+        let sign = (self.xs[0] - self.anchor).signum();
+        match line.next(self.anchor, sign) {
+            _ if self.is_outward => line.rounded(sign * line.farthest()),
+            next if self.anchor != 0.0 && (next - self.anchor).abs() >= line.spacing(0.0) => next,
+            _ => line.rounded(self.anchor + sign * line.spacing(0.0)),
+        }
+    }
+
+    /// Adds rungs until `count` await their values, or there is no room for more.
+    pub(super) fn extend(&mut self, line: &Line, count: usize) {
+        let (limit, last) = (self.limit(line), self.xs.len() - 1);
+        let (start, way) = (self.xs[last] - self.anchor, if self.is_outward { 1.0 } else { -1.0 });
+        let wanted = match self.profiles.first() {
+            None => -ln(FIRST_DEPTH * line.epsilon),
+            Some(profile) => (DEEPENING - 1.0) * profile.e_folds(0, last),
+        };
+        let room = (ln((limit - self.anchor).abs()) - ln(start.abs())).abs();
+        let (steps, mut xs) = (count - usize::from(last == 0), [0.0; NODES]);
+        let (depth, step, anchor) = (way * wanted.min(room), (steps as f64).recip(), self.anchor);
+        vectorised!(_ => for (x, node) in xs.iter_mut().zip(1u8..) {
+            // The first rungs crowd near the top, where most integrands have their scale.
+            let share = f64::from(node) * step;
+            *x = anchor + start * exp(depth * if last == 0 { share * share.sqrt() } else { share });
+        });
+        if room <= wanted {
+            xs[steps - 1] = limit;
+        }
+        let (onward, mut reached) = (start.signum() * way, self.xs[last]);
+        for x in xs[..steps].iter().map(|&x| line.rounded(x)) {
+            if onward * x > onward * reached && onward * limit >= onward * x {
+                self.xs.push(x);
+                reached = x;
+            }
+        }
+    }
+
+    /// The last rung that cells are to cover. A value that is not finite ends it only within `sliver`.
+    pub(super) fn last(&self, sliver: f64) -> usize {
+        let before_non_finite = |profile: &ScanValues| {
+            let ScanNode { distance, value, .. } = profile[profile.bad?];
+            let is_ignorable =
+                !self.is_outward && distance <= sliver && !(self.is_at_pole && value.is_nan());
+            profile.bad?.checked_sub(1).filter(|_| is_ignorable)
+        };
+        let ends = self
+            .profiles
+            .iter()
+            .filter_map(before_non_finite)
+            .chain(self.cut.as_ref().map(|cut| cut.node));
+        ends.min().unwrap_or(self.xs.len() - 1)
+    }
+
+    /// Whether more rungs could find mass: its last has some, or none has been found anywhere, or it
+    /// has yet to pass the scale that another ladder found.
+    pub(super) fn is_short(&self, line: &Line, totals: &[Totals], sliver: f64) -> bool {
+        let (last, mut both) = (self.xs.len() - 1, self.profiles.iter().zip(totals));
+        (both.any(|(profile, total)| profile[last].mass > total.negligible(line))
+            || totals.iter().all(|total| total.size == 0.0)
+            || !self.is_outward && (self.xs[last] - self.anchor).abs() > sliver)
+            && self.last(sliver) == last
+            && self.xs[last] != self.limit(line)
+    }
+
+    /// What lies beyond rung `last`.
+    pub(super) fn tail(
+        &self,
+        line: &Line,
+        kept: &[KeptValues],
+        last: usize,
+        output: usize,
+        total: &Totals,
+    ) -> Tail {
+        let profile = &self.profiles[output];
+        let ScanNode { distance, value, mass, decay, .. } = profile[last];
+        let mut tail = match &self.cut {
+            Some(cut) if (cut.node, cut.output) == (last, output) => cut.tail,
+            _ if last == 0 || mass <= total.negligible(line) => {
+                let integral = if self.is_outward { 0.0 } else { mass.copysign(value) };
+                Tail {
+                    integral,
+                    error: mass,
+                    is_unbounded: self.ends_by_overflow(line, profile, total),
+                    ..Tail::default()
+                }
+            }
+            _ => {
+                let (integral, error) = profile.extrapolated(last);
+                let least = LEAST_RELATIVE_ERROR
+                    * integral.abs()
+                    * (LEAST_RELATIVE_ERROR.recip() * (1.0 - decay).abs()).min(1.0);
+                let is_unbounded = mass > total.rounding(line) && profile.stalls_by(last);
+                Tail {
+                    integral,
+                    error: error.max(if self.is_outward {
+                        LEAST_RELATIVE_ERROR * integral.abs()
+                    } else {
+                        least
+                    }),
+                    is_unbounded,
+                    ..Tail::default()
+                }
+            }
+        };
+        tail.noise = self.cut.as_ref().map_or(0.0, |_| self.noise_at(output, distance)[1]);
+        if self.anchor != 0.0 && !self.is_outward && (LEAST_DECAY..1.0).contains(&decay) {
+            // A pole may lie anywhere within a float of its anchor, unless the rungs keep to their
+            // power law right up to it.
+            let floats = distance / (self.limit(line) - self.anchor).abs();
+            let within_a_float = (1.0 - decay) * tail.integral.abs() * exp(-decay * ln(floats));
+            tail.error = tail.error.max(if floats > 1.0 {
+                within_a_float
+            } else {
+                within_a_float.min(OFF_ITS_ANCHOR * profile.extrapolated(last).1)
+            });
+        }
+        // An output's own cut has allowed for what lies beyond it, and its own void ends all trust.
+        let is_own_end =
+            self.cut.as_ref().is_some_and(|cut| (cut.node, cut.output) == (last, output))
+                || profile.bad == Some(last + 1);
+        if last + 1 < self.xs.len() && !is_own_end {
+            tail.error +=
+                self.unexplained(line, kept, (output, last), self.power_law(output, last));
+        }
+        tail.error += self.noise_in_cells.get(output).unwrap_or(&0.0);
+        if self.is_at_pole && decay > 1.0 - LEAST_DECAY {
+            // What passed for a pole is a jump, which may lie on either side of its anchor.
+            tail.error = tail.error.max(mass);
+        }
+        if line.is_normal && line.ends.contains(&self.anchor) {
+            // The normal's own range goes on, where floats cannot weigh it.
+            tail.error += mass / distance;
+        }
+        tail
+    }
+
+    /// Whether mass that showed no sign of converging vanishes just where a denominator would
+    /// overflow, as that of x / (1 + x²) does.
+    fn ends_by_overflow(&self, line: &Line, profile: &ScanValues, total: &Totals) -> bool {
+        let has_mass = |node: &ScanNode| self.is_outward && node.mass > total.rounding(line);
+        profile.iter().rposition(has_mass).is_some_and(|last| {
+            let power = ln(profile[last].distance) / ln(line.farthest());
+            let is_level = profile[last].decay.abs() < LEAST_DECAY;
+            profile.stalls_by(last)
+                && if is_level { power > OVERFLOWS.0 } else { OVERFLOWS.1.contains(&power) }
+        })
+    }
+
+    /// The rung up to `last` that holds the largest share of any output, or the first if none matters.
+    pub(super) fn heaviest(&self, last: usize, totals: &[Totals]) -> usize {
+        let mut best = (0, f64::EPSILON);
+        for (profile, total) in self.profiles.iter().zip(totals) {
+            let node = profile.heaviest(last);
+            if profile[node].mass > best.1 * total.size {
+                best = (node, profile[node].mass / total.size);
+            }
+        }
+        best.0
+    }
+
+    /// The first cells up to rung `last`: logarithmic ones graded from the `heaviest`, where the
+    /// integrand has a scale of its own or is singular, and a linear one where it is level.
+    pub(super) fn spans(&self, line: &Line, heaviest: usize, last: usize) -> Spans {
+        let between =
+            |from: usize, to: usize, anchor| Span::between(self.xs[from], self.xs[to], anchor);
+        let graded_to = |to: usize| {
+            let span = between(0, to, Some(self.anchor));
+            graded(line, &span, span.coordinate(self.xs[heaviest]))
+        };
+        if self.is_outward {
+            return graded_to(last);
+        }
+        let top = self.profiles[0][0].distance / NEAR_THE_TOP;
+        let level = self
+            .profiles
+            .iter()
+            .fold(heaviest, |level, profile| level.max(profile.end_of_rise(top, last)));
+        if self.profiles[0][level].distance >= top {
+            return smallvec![between(0, last, None)];
+        }
+        let mut spans = graded_to(level);
+        spans.push(between(level, last, None));
+        spans
+    }
+
+    /// The rungs up to `last` within a span, with the nearest beyond each end that has none on it.
+    pub(super) fn nodes_around(&self, span: &Span, last: usize) -> Range<usize> {
+        let onward = (self.xs[last] - self.xs[0]).signum();
+        let [near, far] = if onward > 0.0 { span.ends } else { [span.ends[1], span.ends[0]] };
+        let first = self.xs[..last].partition_point(|x| onward * x <= onward * near);
+        first.saturating_sub(1)..self.xs[..last].partition_point(|x| onward * x < onward * far) + 1
+    }
+}

@@ -1,0 +1,165 @@
+//! One output along a ladder: its mass at each rung, and the power law that it follows.
+
+use std::ops::{Deref, Range};
+
+use super::Line;
+use super::chebyshev::NODES;
+use crate::math::{exp, ln, ln_of_normal};
+use crate::simd::*;
+
+/// Mass that falls more slowly than this power of the distance is not seen to converge.
+pub(super) const LEAST_DECAY: f64 = 0.02;
+/// An integrand that still rises by this factor is not yet level.
+const STEEP: f64 = 2.0;
+
+#[derive(Debug, Clone, Copy)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct ScanNode {
+    /// From the anchor.
+    pub distance: f64,
+    pub value: f64,
+    /// The size of the integral for each factor of e in the distance, or zero if it is not finite.
+    pub mass: f64,
+    /// From the rung before: the factors of e, and the power at which the mass falls. That is NaN or
+    /// infinite where there is no such power.
+    pub gap: f64,
+    pub decay: f64,
+}
+
+/// By bits, so that a checkpoint with a NaN in it equals itself.
+impl PartialEq for ScanNode {
+    fn eq(&self, other: &Self) -> bool {
+        let bits =
+            |own: &Self| [own.distance, own.value, own.mass, own.gap, own.decay].map(f64::to_bits);
+        bits(self) == bits(other)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct ScanValues {
+    pub nodes: Vec<ScanNode>,
+    /// The rung with the most mass, and the first that is not finite.
+    pub heaviest: usize,
+    pub bad: Option<usize>,
+}
+
+impl Deref for ScanValues {
+    type Target = [ScanNode];
+
+    fn deref(&self) -> &[ScanNode] {
+        &self.nodes
+    }
+}
+
+impl ScanValues {
+    /// Adds `count` rungs, up to 16, with these values at `xs`.
+    pub(super) fn extend(
+        &mut self,
+        line: &Line,
+        anchor: f64,
+        xs: &[f64],
+        values: &[f64],
+        count: usize,
+    ) {
+        const SPARE: &str = "a round's rows have 16 places to spare";
+        let signed = |node: &ScanNode| {
+            if node.value.is_finite() { node.mass.copysign(node.value) } else { f64::NAN }
+        };
+        let (mut distances, mut masses) = ([1.0; NODES + 1], [f64::NAN; NODES + 1]);
+        if let Some(last) = self.last() {
+            (distances[0], masses[0]) = (last.distance, signed(last));
+        }
+        let (mut gaps, mut decays) = ([0.0; NODES], [0.0; NODES]);
+        let (xs, padded): (&[f64; NODES], &[f64; NODES]) =
+            (xs.first_chunk().expect(SPARE), values.first_chunk().expect(SPARE));
+        let values = &values[..count];
+        vectorised!(_ => {
+            for node in 0..NODES {
+                distances[node + 1] = (xs[node] - anchor).abs();
+                masses[node + 1] = padded[node] * (distances[node + 1] * line.density(xs[node]));
+            }
+            for node in 0..NODES {
+                gaps[node] = ln_of_normal(distances[node] / distances[node + 1]).abs();
+                decays[node] = ln(masses[node] / masses[node + 1]) / gaps[node];
+            }
+        });
+        let first = self.len();
+        self.nodes.extend(values.iter().zip(0..NODES).map(|(&value, node)| {
+            let mass = if value.is_finite() { masses[node + 1].abs() } else { 0.0 };
+            ScanNode {
+                distance: distances[node + 1],
+                value,
+                mass,
+                gap: gaps[node],
+                decay: decays[node],
+            }
+        }));
+        self.heaviest = self.heaviest_of(0..self.len());
+        self.bad = self
+            .bad
+            .or(values.iter().position(|value| !value.is_finite()).map(|node| first + node));
+    }
+
+    fn heaviest_of(&self, nodes: Range<usize>) -> usize {
+        let first = (nodes.start, 0.0);
+        let all = nodes.clone().zip(&self[nodes]);
+        all.fold(
+            first,
+            |best, (index, node)| if node.mass > best.1 { (index, node.mass) } else { best },
+        )
+        .0
+    }
+
+    /// The heaviest rung up to `last`.
+    pub(super) fn heaviest(&self, last: usize) -> usize {
+        if self.heaviest <= last { self.heaviest } else { self.heaviest_of(0..last + 1) }
+    }
+
+    pub(super) fn most_mass(&self, nodes: Range<usize>) -> f64 {
+        self[self.heaviest_of(nodes)].mass
+    }
+
+    /// The factors of e from one rung to a later one.
+    pub(super) fn e_folds(&self, from: usize, to: usize) -> f64 {
+        self[from + 1..=to].iter().map(|node| node.gap).sum()
+    }
+
+    /// How much the power changes at a rung that has one on either side.
+    pub(super) fn bend(&self, node: usize) -> f64 {
+        (self[node + 1].decay - self[node].decay).abs()
+    }
+
+    /// The integral beyond a rung, and its error if the power goes on changing as it did.
+    pub(super) fn extrapolated(&self, node: usize) -> (f64, f64) {
+        let ScanNode { value, mass, gap, decay, .. } = self[node];
+        if !(LEAST_DECAY..f64::INFINITY).contains(&decay) {
+            return (0.0, mass);
+        }
+        let share = self.bend(node - 1) / decay * (1.0 + 2.0 / (gap * decay));
+        ((mass / decay).copysign(value), mass / decay * share.min(1.0))
+    }
+
+    /// Whether the mass has stopped falling by rung `last`. It looks at three rungs at a time, since
+    /// an oscillating integrand may vanish at any one.
+    pub(super) fn stalls_by(&self, last: usize) -> bool {
+        last >= 5 && {
+            let (early, late) =
+                (self.most_mass(last - 5..last - 2), self.most_mass(last - 2..last + 1));
+            early > 0.0 && late > early * exp(-LEAST_DECAY * self.e_folds(last - 3, last))
+        }
+    }
+
+    /// The rung, up to `last`, beyond which the integrand no longer rises steeply, so that a linear
+    /// cell may fit it. Rungs farther out than `top` only set the height to rise from.
+    pub(super) fn end_of_rise(&self, top: f64, last: usize) -> usize {
+        let (mut end, mut height) = (0, 0.0);
+        for (index, ScanNode { distance, mass, .. }) in self[..=last].iter().enumerate() {
+            let is_near = *distance < top;
+            if *mass > if is_near { STEEP * height } else { height } * distance {
+                (end, height) = (if is_near { index } else { 0 }, mass / distance);
+            }
+        }
+        if end + 1 >= last && end > 0 { last } else { end }
+    }
+}

@@ -1,0 +1,212 @@
+//! Which cells to work on next, and how: cut one up, zoom in on its feature, or give up on it.
+
+use smallvec::{SmallVec, smallvec};
+
+use super::Partition;
+use super::cell::{Cell, Spans, cut, graded};
+use super::chebyshev::{NODES, POINTS};
+use super::fit::{NARROW, Shape};
+
+use super::Line;
+use super::span::Span;
+use super::task::Task;
+use super::zoom::SIDES;
+
+/// A round takes the cells within this factor of the worst: the first when evaluations are
+/// scarce, and the second when fewer rounds matter more.
+const WINDOW: (f64, f64) = (16.0, 1e9);
+/// Evaluations are ample if each open cell could have this many.
+const AMPLE: usize = 512;
+/// When they are not, a cell shares them only with those within this factor of the worst.
+const RIVALS: f64 = 1e3;
+/// So many open cells are a sign of more features than have been seen.
+const CROWD: usize = 32;
+/// A cut, or the end of a zoom, needs room for up to this many cells.
+const MOST_PARTS: usize = 4;
+/// An anchor within this share of a cell's width is the cause of any trouble at that end.
+const NEAR: f64 = 1.0 / 32.0;
+/// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
+const TOWARDS_AN_END: f64 = 0.5;
+/// A logarithmic cell of more factors of e than this is graded, and not halved.
+const WIDE: f64 = 8.0;
+/// A cell that is closer than this to its integral is halved, whichever end is to blame.
+const FAR_OFF: f64 = 1e-7;
+/// Halving a smooth cell lowers its error by about this factor. One that needs more is cut in three.
+const HALVING: f64 = 1e4;
+/// With this many evaluations to spare, cells that are merely wavy are cut twice before any probe.
+const PATIENT: (usize, f64) = (40_000, 1e-3);
+
+/// With this many to spare, a cell is given up only after two probes.
+const TWO_PROBES: usize = 4_000;
+
+/// How a round stands.
+pub(super) struct Allowance<'a> {
+    pub line: &'a Line,
+    /// The evaluations that it may still ask for.
+    pub left: usize,
+    /// What each open cell could have of them.
+    each: usize,
+    /// Whether there are many of those, and that is not ample.
+    pub is_crowded: bool,
+}
+
+impl Allowance<'_> {
+    pub(super) fn spend(&mut self, cost: usize) -> bool {
+        self.left.checked_sub(cost).map(|left| self.left = left).is_some()
+    }
+}
+
+impl Partition {
+    /// How many times too large a cell's error is, and for which output, if it is too large.
+    fn urgency(&self, line: &Line, index: usize) -> Option<(f64, usize)> {
+        let (cell, mut worst) = (&self.cells[index], (1.0, None));
+        for (output, (fit, total)) in self.cells.fits(index).iter().zip(&self.totals).enumerate() {
+            // However loose the tolerance, a faint spike may be the foot of a tall one.
+            let is_open_spike = !cell.is_cleared && cell.has_spike(fit);
+            let target = if is_open_spike { total.rounding(line) } else { total.target };
+            if (fit.error > worst.0 * target) & !fit.is_resolved() {
+                worst = ((fit.error / target).min(f64::MAX), Some(output));
+            }
+        }
+        worst.1.filter(|_| !cell.is_rough && !cell.is_indivisible).map(|output| (worst.0, output))
+    }
+
+    /// Asks for the next round of work on the cells, within `left` evaluations. It returns whether it
+    /// gave up on any.
+    pub(super) fn refine(&mut self, line: &Line, left: u64) -> bool {
+        let (mut open, mut worst) = (SmallVec::<[(f64, usize, usize); 16]>::new(), 0.0f64);
+        for index in 0..self.cells.len() {
+            if let Some((urgency, output)) = self.urgency(line, index) {
+                worst = worst.max(urgency);
+                open.push((urgency, index, output));
+            }
+        }
+        let zooms = self.zooms.len();
+        let room = if self.has_outliers() {
+            0
+        } else {
+            self.cells.room().saturating_sub(2 * zooms) * NODES
+        };
+        let count = open.len().max(zooms);
+        let is_crowded = count >= CROWD && left < (count * AMPLE) as u64;
+        let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
+        let mut allowance = Allowance { line, left, each: left / count.max(1), is_crowded };
+        let least = worst / if allowance.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
+        if allowance.each < AMPLE {
+            open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            let rivals = open.partition_point(|(urgency, ..)| *urgency >= worst / RIVALS);
+            allowance.each = allowance.left / rivals.max(1);
+        }
+        open.retain(|(_, index, _)| !self.cells[*index].is_zooming);
+        for zoom in (0..zooms).rev() {
+            let urgency =
+                self.urgency(line, self.zooms[zoom].cell).map_or(1.0, |(urgency, _)| urgency);
+            self.zoom_on(&mut allowance, zoom, urgency >= least);
+        }
+        let mut has_given_up = false;
+        for &(_, index, output) in open.iter().filter(|(urgency, ..)| *urgency >= least) {
+            let (beside, asked) = (self.beside(line, index, output), self.tasks.len());
+            self.work_on(&mut allowance, index, output);
+            has_given_up |= self.cells[index].is_rough;
+            let is_new = self.tasks.len() > asked || self.cells[index].is_rough;
+            self.tasks.extend(beside.filter(|task| is_new && allowance.spend(task.len())));
+        }
+        let is_spent = self.tasks.is_empty();
+        while is_spent && !self.zooms.is_empty() {
+            self.end_zoom(&mut allowance, 0);
+        }
+        // Outputs that each have a feature of their own are better served by sampling.
+        let is_swamped = count + self.anchors.len() >= CROWD || self.cells.room() < MOST_PARTS;
+        if self.tasks.is_empty() && self.cells.is_outnumbered() && is_swamped {
+            for index in 0..self.cells.len() {
+                let is_open = self.urgency(line, index).is_some();
+                self.cells[index].is_rough |= is_open;
+                has_given_up |= is_open;
+            }
+        }
+        has_given_up
+    }
+
+    fn work_on(&mut self, allowance: &mut Allowance, index: usize, output: usize) {
+        let (line, cell) = (allowance.line, &self.cells[index]);
+        let (span, fit) = (cell.span, &self.cells.fits(index)[output]);
+        let side = match fit.shape {
+            Shape::Edge { side, is_slow: true } => Some(side),
+            Shape::Local { between: [0, _], .. } => Some(0),
+            Shape::Local { between: [_, last], .. } if last == NODES - 1 => Some(1),
+            _ => None,
+        };
+        let anchor =
+            side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
+        let is_level = fit.shape == Shape::Level;
+        let is_patient = allowance.left >= PATIENT.0 && fit.error > PATIENT.1 * fit.size;
+        let parts = match (fit.shape, side.zip(anchor)) {
+            (Shape::Blank, _) => smallvec![span],
+            (_, Some((side, anchor))) => towards(line, &span, side, anchor),
+            _ if span.e_folds() > WIDE => graded(line, &span, POINTS[fit.heaviest()]),
+            (Shape::Local { .. }, _)
+                if span.e_folds() < NARROW && allowance.left >= NODES + SIDES =>
+            {
+                allowance.spend(NODES + SIDES);
+                return self.start_zoom(line, index, output);
+            }
+            (Shape::Level, _) if allowance.each < 3 * NODES => smallvec![span],
+            (Shape::Level, _) if cell.failures % 3 == 2 * u32::from(is_patient) => {
+                for probe in 0..1 + usize::from(allowance.left >= TWO_PROBES) {
+                    if allowance.spend(NODES) {
+                        self.probe(index, output, allowance.each, probe > 0);
+                    }
+                }
+                return;
+            }
+            (Shape::Level, _) if allowance.each >= 4 * NODES => cut(line, &span, [-0.5, 0.0, 0.5]),
+            (Shape::Edge { side, .. }, _)
+                if span.anchor.is_none() && fit.error > FAR_OFF * fit.size =>
+            {
+                cut(line, &span, [[-TOWARDS_AN_END, TOWARDS_AN_END][side]])
+            }
+            (Shape::Smooth, _)
+                if fit.error > HALVING * self.totals[output].target.max(fit.noise) =>
+            {
+                cut(line, &span, [-1.0 / 3.0, 1.0 / 3.0])
+            }
+            _ => cut(line, &span, [0.0]),
+        };
+        let parts =
+            if parts.len() * NODES > allowance.left { cut(line, &span, [0.0]) } else { parts };
+        if parts.len() == 1 && fit.shape != Shape::Blank {
+            self.cells[index].is_rough = true;
+        } else if allowance.spend(parts.len() * NODES) {
+            let failures = if is_level { cell.failures + 1 } else { 0 };
+            self.replace(line, index, &parts, failures);
+        }
+    }
+
+    /// Puts new cells in the place of one, and asks for their fits.
+    pub(super) fn replace(&mut self, line: &Line, index: usize, parts: &[Span], failures: u32) {
+        self.cells[index] = Cell::new(line, parts[0], failures);
+        self.tasks.push(Task::Fit(index));
+        for &span in &parts[1..] {
+            self.tasks.push(Task::Fit(self.cells.add(Cell::new(line, span, failures))));
+        }
+    }
+
+    /// The nearest anchor just beyond the first (0) or last (1) end of a span.
+    fn anchor_at(&self, span: &Span, side: usize) -> Option<f64> {
+        let gap = |anchor: &f64| (anchor - span.ends[side]) * [-1.0, 1.0][side];
+        let near = self
+            .anchors
+            .iter()
+            .filter(|anchor| gap(anchor) > 0.0 && gap(anchor) < NEAR * span.width());
+        near.min_by(|a, b| gap(a).total_cmp(&gap(b))).copied()
+    }
+}
+
+/// A linear span, with the part at the side of `anchor` made logarithmic.
+fn towards(line: &Line, span: &Span, side: usize, anchor: f64) -> Spans {
+    let sign = [-1.0, 1.0][side];
+    let x = line.rounded(span.place(sign * TOWARDS_AN_END));
+    let mut parts = graded(line, &Span::between(span.ends[side], x, Some(anchor)), -sign);
+    parts.push(Span::between(x, span.ends[1 - side], None));
+    parts
+}

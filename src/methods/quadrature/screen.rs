@@ -1,0 +1,129 @@
+//! Looks for noise that take three evaluations each. Cells would show it too, but only once they had
+//! spent much of a small budget.
+
+use super::Line;
+use super::cell::{Cell, INDIVISIBLE};
+use super::endpoint_scan::EndpointScan;
+use super::fit::Fit;
+use super::noise::RESOLVED_BY;
+use super::rounding::LOST_DIGITS;
+use super::span::Span;
+use super::task::Task;
+use super::{Partition, Sample};
+
+/// A larger budget hardly feels what cells spend on noise that touches every sample.
+const MOST_SCREENED: u64 = 4_000;
+/// Points that are this many times closer than the budget could put them all differ only in noise,
+/// or in waves that no cells could afford.
+const CLOSER: f64 = 32.0;
+/// Even odds of a hit pass one look in four for a feature, so this many rungs get one.
+const MOST_LOOKS: usize = 3;
+
+impl EndpointScan {
+    /// The rungs that break a run of one value from the top, as a simulation's hits do. A formula
+    /// that loses its digits has left that value by then.
+    fn odd_nodes(&self, line: &Line) -> impl Iterator<Item = usize> {
+        let profile = &self.profiles[0];
+        let count = |value: &f64| profile.iter().filter(|node| node.value == *value).count();
+        let usual = profile.iter().take(2).map(|node| node.value).find(|value| count(value) > 1);
+        let is_usual = move |node: usize| profile.get(node).map(|node| node.value) == usual;
+        (0..usual.map_or(0, |_| profile.len())).filter(move |&node| {
+            !is_usual(node)
+                && (is_usual(node.wrapping_sub(1)) || is_usual(node + 1))
+                && profile[node].distance > INDIVISIBLE * line.spacing(self.xs[node])
+        })
+    }
+}
+
+impl Partition {
+    /// Whether plain sampling would serve if there is noise.
+    fn is_screened(&self, line: &Line) -> bool {
+        (line.ends[1] - line.ends[0]).is_finite() && !line.is_normal && self.totals.len() == 1
+    }
+
+    /// Whether that is so, and there are only ladders so far.
+    fn is_screening(&self, line: &Line) -> bool {
+        self.cells.is_empty() && self.is_screened(line)
+    }
+
+    /// Three rungs that lie far apart, with their ladders.
+    fn far_apart(&self) -> [(&EndpointScan, usize); 3] {
+        let (first, last) = (&self.scans[0], &self.scans[self.scans.len() - 1]);
+        [(first, 0), (first, 1), (last, 1)].map(|(scan, node)| (scan, node.min(scan.xs.len() - 1)))
+    }
+
+    /// The range of the values at all rungs, unless one is not finite, or they differ by no more than
+    /// lost digits might. Only cells allow for those.
+    fn spread_of_nodes(&self, line: &Line) -> Option<f64> {
+        let values =
+            self.scans.iter().flat_map(|scan| scan.profiles[0].iter().map(|node| node.value));
+        let [low, high] = [f64::min, f64::max].map(|end| values.clone().fold(f64::NAN, end));
+        let least = LOST_DIGITS * line.epsilon.sqrt() * high.max(-low);
+        let is_finite = self.scans.iter().all(|scan| scan.profiles[0].bad.is_none());
+        Some(high - low).filter(|&height| is_finite && height.is_finite() && height > least)
+    }
+
+    /// The look just beside three of the first rungs, to follow them in their round.
+    pub(super) fn screen(&self, line: &Line) -> Option<Task> {
+        let is_first = self.spent == 0 && self.planned <= MOST_SCREENED && self.is_screening(line);
+        let beside = |(scan, node): (&EndpointScan, usize)| {
+            scan.xs[node] + (scan.xs[0] - scan.anchor) / (CLOSER / 2.0 * self.planned as f64)
+        };
+        is_first.then(|| Task::Screen(self.far_apart().map(beside)))
+    }
+
+    /// One pair that differs may lie across a jump or a peak, but two show noise.
+    pub(super) fn judge_screen(&mut self, line: &Line, values: &[f64]) {
+        let Some(height) = self.spread_of_nodes(line) else { return };
+        let nodes = self.far_apart().map(|(scan, node)| scan.profiles[0][node].value);
+        let gaps = nodes.iter().zip(values).map(|(node, value)| (node - value).abs());
+        if gaps.filter(|gap| gap.is_finite() && RESOLVED_BY * gap > height).count() > 1 {
+            self.see_outlier(0, height * line.density(0.0));
+        }
+    }
+
+    /// The look beside the next odd rung.
+    pub(super) fn look_at_a_node(&mut self, line: &Line) -> Option<Task> {
+        if !self.is_screening(line) || self.scans[0].profiles.is_empty() || self.looks == MOST_LOOKS
+        {
+            return None;
+        }
+        let odd =
+            self.scans.iter().flat_map(|scan| scan.odd_nodes(line).map(move |node| (scan, node)));
+        let (scan, node) = { odd }.nth(self.looks)?;
+        let sizes = [scan.profiles[0][node].value, self.spread_of_nodes(line)?];
+        let task = Task::beside(line, self.inner_ends(line)?, 0, scan.xs[node], sizes);
+        self.looks += 1;
+        Some(task)
+    }
+
+    /// The look beside the first sample of a sweep that differs from all before it.
+    pub(super) fn look_at_a_sample(
+        &self,
+        line: &Line,
+        first: Sample,
+        ends: [f64; 2],
+    ) -> Option<Task> {
+        let (Some(usual), true) = self.constants[0] else { return None };
+        if !self.is_screened(line) || self.has_outliers() {
+            return None;
+        }
+        let height = (first.value - usual).abs();
+        (height.is_finite() && height > LOST_DIGITS * line.epsilon.sqrt() * usual.abs())
+            .then(|| Task::beside(line, ends, 0, first.x, [first.value, height]))
+    }
+
+    /// The outermost points that the ladders to the bounds may reach.
+    fn inner_ends(&self, line: &Line) -> Option<[f64; 2]> {
+        let limit = |end: f64| Some(self.scans.iter().find(|scan| scan.anchor == end)?.limit(line));
+        Some([limit(line.ends[0])?, limit(line.ends[1])?])
+    }
+
+    /// Gives up the ladders for one cell with no polynomial, which leaves plain stratified sampling.
+    pub(super) fn leave_to_sampling(&mut self, line: &Line) {
+        let Some(ends) = self.inner_ends(line) else { return };
+        let cell = self.cells.add(Cell::new(line, Span::linear(ends), 0));
+        self.cells.fits_mut(cell)[0] = Fit::blank(self.outliers[0] * (ends[1] - ends[0]));
+        self.scans.clear();
+    }
+}

@@ -1,0 +1,129 @@
+//! The values that lie beyond a ladder's last rung, held against what is extrapolated there.
+//!
+//! Near an end a formula may lose its digits, and its values are then written off. That is right only
+//! for those that rounding could have made, so the noise that was measured on the way is extrapolated too.
+
+use std::ops::Range;
+
+use super::Line;
+use super::audit::KeptValues;
+use super::cancellation::PROBED;
+use super::endpoint_scan::EndpointScan;
+use super::fit::Fit;
+use super::power_law::ScanNode;
+use crate::math::{exp, ln};
+
+/// A rounding error is within this many times the last terms of a series through its neighbours.
+const LARGEST_ERROR: f64 = 100.0;
+/// Sixteen nodes give the logarithm of the noise to within this.
+const LN_UNCERTAINTY: f64 = 1.5;
+
+/// A formula that cancels to a higher order than this has no digits left a hundredth of the way in.
+const STEEPEST: f64 = 8.0;
+
+/// An output's rounding noise, as mass, which follows a power of the distance.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub(crate) struct NoiseLaw {
+    /// Where it was loudest, and its mass there.
+    pub distance: f64,
+    pub mass: f64,
+    /// Its growth for each factor of e towards the end, and how far off that may be.
+    pub growth: f64,
+    pub uncertainty: f64,
+}
+
+impl EndpointScan {
+    /// The factors of e from one distance to another, which are positive towards the end.
+    fn e_folds_between(&self, from: f64, to: f64) -> f64 {
+        (ln(to) - ln(from)) * if self.is_outward { 1.0 } else { -1.0 }
+    }
+
+    /// The law through the first of an output's `fits` around these rungs and the last that is jagged,
+    /// or the one before that if it is steeper: a staircase may be nearly flat where it was probed.
+    pub(super) fn noise_law(&self, nodes: Range<usize>, fits: &[Fit]) -> Option<NoiseLaw> {
+        let probe = |index: usize| {
+            let (fit, node) = (&fits[index], nodes.start + index);
+            let noise = if fit.is_jagged() { fit.error.max(fit.noise) } else { fit.noise };
+            let distance = (self.xs[node] - self.anchor).abs();
+            (distance, noise / self.around(node).rate * distance)
+        };
+        let (first, first_mass) = probe(0);
+        let law = |(distance, mass): (f64, f64)| {
+            let e_folds = self.e_folds_between(first, distance);
+            let growth = (ln(mass / first_mass) / e_folds).min(STEEPEST);
+            NoiseLaw { distance, mass, growth, uncertainty: 2.0 * LN_UNCERTAINTY / e_folds }
+        };
+        let mut jagged = (1..fits.len()).rev().filter(|&index| fits[index].is_jagged());
+        // Noise only grows on the way. Nodes may fall in step with its stairs, and then look smooth.
+        let grows = |index: usize| fits[index..].is_sorted_by_key(|fit| fit.error / fit.size);
+        let last = jagged.next().filter(|&index| index + 2 >= fits.len() || grows(index))?;
+        // One that lies near the first gives too rough a law to rival the last.
+        let rival = jagged.next().filter(|&index| index + 1 == last && index > PROBED.0);
+        let laws =
+            [last].into_iter().chain(rival).map(probe).filter(|&(_, mass)| mass > 0.0).map(law);
+        laws.max_by(|a, b| a.growth.total_cmp(&b.growth))
+    }
+
+    /// The mass of an output's noise at a distance, and the most that it could add to one value's.
+    pub(super) fn noise_at(&self, output: usize, distance: f64) -> [f64; 2] {
+        let Some(Some(law)) = self.noise.get(output) else { return [0.0; 2] };
+        let e_folds = self.e_folds_between(law.distance, distance);
+        let likely = law.mass * exp(law.growth * e_folds);
+        [
+            likely,
+            LARGEST_ERROR * law.mass * exp(law.growth * e_folds + law.uncertainty * e_folds.abs()),
+        ]
+    }
+
+    /// The signed mass that an output's power law at rung `last` has at a distance beyond it.
+    pub(super) fn power_law(&self, output: usize, last: usize) -> impl Fn(f64) -> f64 {
+        let node = self.profiles[output][last];
+        move |distance| match node.decay.is_finite() {
+            true => {
+                let e_folds = self.e_folds_between(node.distance, distance);
+                node.mass.copysign(node.value) * exp(-node.decay * e_folds)
+            }
+            false => 0.0,
+        }
+    }
+
+    /// The most that one value beyond rung `last` may add to an output's integral, for differing from
+    /// the `model` of its mass by more than rounding could.
+    pub(super) fn unexplained(
+        &self,
+        line: &Line,
+        kept: &[KeptValues],
+        (output, last): (usize, usize),
+        model: impl Fn(f64) -> f64,
+    ) -> f64 {
+        let profile = &self.profiles[output];
+        let own = kept.iter().filter(|own| own.output == output);
+        let samples = own.flat_map(|own| own.xs.into_iter().zip(own.values));
+        let excess = |(x, value): (f64, f64)| {
+            let distance = (x - self.anchor) * (self.xs[0] - self.anchor).signum();
+            let is_before = |other: f64| self.e_folds_between(other, distance) > 0.0;
+            let nodes = profile.partition_point(|node| is_before(node.distance));
+            if nodes <= last {
+                return 0.0;
+            }
+            let gap = (value * (distance * line.density(x)) - model(distance)).abs();
+            let gap = gap - self.noise_at(output, distance)[1];
+            // It may keep its height all the way back to the rung before.
+            gap * (profile[nodes - 1].distance / distance).max(1.0)
+        };
+        samples.map(excess).fold(0.0, f64::max)
+    }
+
+    /// What an output's noise would add to its integral, were cells to go on past rung `last`; and the
+    /// part of that which they could not see, since a formula with no digits left is smooth again.
+    pub(super) fn noise_beyond(&self, output: usize, last: usize) -> [f64; 2] {
+        let (model, mut sums) = (self.power_law(output, last), [0.0; 2]);
+        for &ScanNode { distance, mass, gap, .. } in &self.profiles[output][last + 1..] {
+            let (noise, modelled) = (self.noise_at(output, distance)[0], model(distance).abs());
+            sums =
+                [sums[0] + noise.min(mass + modelled) * gap, sums[1] + noise.min(modelled) * gap];
+        }
+        sums
+    }
+}
