@@ -56,7 +56,11 @@ fn renew(selected: &[Problem]) {
         failures(&own, &baseline).iter().for_each(|failure| println!("{failure}"));
         verdicts.extend(own);
     }
-    baseline.renew(&verdicts, &Vec::from_iter(problems().into_iter().map(|own| own.name)));
+    baseline.renew(
+        selected,
+        &verdicts,
+        &Vec::from_iter(problems().into_iter().map(|own| own.name)),
+    );
 }
 
 fn study() -> Result<(), String> {

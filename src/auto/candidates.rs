@@ -9,7 +9,7 @@ use crate::methods::MOST_SMOOTHED_AXES;
 use crate::methods::mixture::{Aim, FEWEST_PLAIN, MOST_AXES};
 use crate::methods::vegas::Training;
 use crate::points::Sequence;
-use crate::set_up::Search;
+use crate::set_up::{POOR, Search};
 
 /// Below this budget, pilots that could tell methods apart would take most of it.
 const LEAST_FOR_PILOTS: u64 = 4_096;
@@ -24,6 +24,10 @@ const LEAST_FOR_MODES: u64 = 1_500;
 const WELL_FITTED: f64 = 1.0;
 /// A proposal's pilot needs 256 samples for each part, which must be a small share of the budget.
 const BUDGET_FOR_A_PART: u64 = 2_500;
+
+/// One that is too large for a pilot must have this many times less variance than plain points that resolve
+/// f. A sequence gains less on a mixture than by itself, and a rough fit has heavy tails.
+const UNTRIED_GAIN: f64 = 16.0;
 
 pub(super) type Candidates = SmallVec<[Method; 6]>;
 
@@ -43,8 +47,11 @@ impl Selection<'_, '_> {
         let mut methods = SmallVec::from_slice(match (training, problem.axes.len()) {
             // A line comes here only for a logarithm, or if it has too few floats for cells.
             (_, 1) => &[Sobol],
-            (Some(own), _) if own.is_sparse && own.is_safe() => &[Vegas],
-            (Some(own), _) if own.is_sparse => &[Sobol],
+            (Some(own), _) if own.is_sparse && own.is_safe() && self.set_up.outputs() == 1 => {
+                &[Vegas]
+            }
+            (Some(own), _) if own.is_sparse && !own.is_safe() => &[Sobol],
+            (Some(own), _) if own.is_sparse && !has_pilots => &[Vegas],
             _ if !has_pilots => &[Sobol],
             (_, ..=MOST_SMOOTHED_AXES) => &[Vegas, Sobol, Lattice, SmoothedLattice],
             (_, axes) if axes <= Sequence::Lattice.axes() => &[Vegas, Sobol, Lattice],
@@ -55,16 +62,27 @@ impl Selection<'_, '_> {
             let may_smooth = methods.contains(&SmoothedLattice) && problem.is_finite_box();
             let is_hopeless =
                 fitted.plain_variance * FEWEST_PLAIN > budget as f64 * (1.0 + fitted.variance);
-            let is_alone = !has_pilots
-                || fitted.is_indispensable()
-                || is_hopeless && !may_smooth
-                || budget < BUDGET_FOR_A_PART * fitted.parts() as u64;
+            let is_untried = !has_pilots || budget < BUDGET_FOR_A_PART * fitted.parts() as u64;
+            let is_needed = fitted.is_indispensable() || problem.scale == Scale::Logarithmic;
+            let gains_little = self.is_resolved(fitted.plain_variance)
+                && fitted.plain_variance < UNTRIED_GAIN * fitted.variance;
+            if is_untried && gains_little && !is_needed {
+                methods
+                    .retain(|method| *method != Vegas || training.is_some_and(Training::has_grids));
+                return methods;
+            }
+            let is_alone = is_untried || is_needed || is_hopeless && !may_smooth;
             let trains = fitted.variance > WELL_FITTED || training.is_some_and(Training::has_grids);
             methods.retain(|method| !is_alone && (trains || *method != Vegas));
             methods.push(Peaks);
         }
         methods.extend(self.rotation.as_ref().map(|_| Rotated));
         methods
+    }
+
+    /// Whether the budget resolves f with plain points that have this relative variance.
+    pub(super) fn is_resolved(&self, variance: f64) -> bool {
+        FEWEST_PLAIN * (1.0 + variance) < self.set_up.budget as f64
     }
 
     pub(super) fn wants_grids(&self) -> bool {
@@ -95,7 +113,7 @@ impl Selection<'_, '_> {
         match () {
             _ if !self.prefers_modes(search) => None,
             _ if search.is_sparse() => Some(Aim::Full),
-            _ if is_first && search.is_uneven() && is_affordable => Some(Aim::Quick),
+            _ if is_first && search.variance() > POOR && is_affordable => Some(Aim::Quick),
             _ => (is_first && problem.is_normal()).then_some(Aim::Tails),
         }
     }

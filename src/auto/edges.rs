@@ -33,7 +33,7 @@ fn is_outer(place: &[f64], count: u64) -> bool {
 /// hide them among the scores. It returns its places in corners that plain points may miss.
 pub(super) fn see_smoothed(
     set_up: &mut SetUp,
-    Samples { pipeline, scores, .. }: &Samples,
+    Samples { pipeline, values, scores, .. }: &Samples,
 ) -> Vec<Vec<f64>> {
     let (axes, len) = (set_up.axes(), pipeline.stage.len);
     let (mut weights, mut place, mut places) = (Vec::new(), vec![0.0; axes], Vec::new());
@@ -71,7 +71,7 @@ pub(super) fn see_smoothed(
             });
         }
     }
-    set_up.evidence.add(pipeline, len, nominees);
+    set_up.evidence.add(pipeline, values, len, nominees);
     if set_up.problem.has_infinite_side() { Vec::new() } else { places }
 }
 
@@ -123,7 +123,12 @@ fn jumps(target: &mut Target, places: &[Vec<f64>], count: u64) -> Result<Vec<Fea
             (inner[output][at] - farther[output][all.partition_point(|&own| own < at)]).abs()
         };
         let at = tested.into_iter().find(|&at| difference(output, at) > JUMP * next_step(at))?;
-        Some(Feature { output, point: points.point(at), jump: difference(output, at) })
+        Some(Feature {
+            output,
+            point: points.point(at),
+            jump: difference(output, at),
+            volume: corner(&places[at], 0.0),
+        })
     };
     Ok(tested.into_iter().enumerate().filter_map(first_jump).collect())
 }

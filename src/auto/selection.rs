@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::choice::{self, Pilot};
 use super::edges;
-use crate::engine::{Interrupt, Plan, Stage, TYPICAL_REPLICATES};
+use crate::engine::{Interrupt, Plan, Stage};
 use crate::logarithm::Scale;
 use crate::methods::mixture::{self, Aim};
 use crate::methods::vegas::{self, Training};
 use crate::methods::{Fitted, MOST_SMOOTHED_AXES, Plain, rotation};
-use crate::set_up::{Feature, LARGEST_BUDGET, STAGE_PARTS, Search, SetUp, unless_spent};
+use crate::set_up::{LARGEST_BUDGET, STAGE_PARTS, Search, SetUp, largest_size, unless_spent};
 use crate::simd::LANES;
 use crate::{Error, Method};
 
@@ -22,6 +22,9 @@ const THOROUGH_SEARCH: u64 = 4_096;
 const LONG_SEARCH_PARTS: u64 = 6;
 /// Its scores are kept, and stored with each checkpoint, until the set-up ends: half a megabyte.
 const LONGEST_SEARCH: u64 = 1 << 16;
+/// Where plain points would do, a search for modes takes at most one part in this many. If it is in vain,
+/// their error is then still within 1.5 times what the whole budget would give.
+const OPTIONAL_PARTS: u64 = 4;
 /// The fewest that give a usable error bar, so that each has as many points as can be.
 const PILOT_REPLICATES: u64 = 8;
 
@@ -39,8 +42,6 @@ pub(super) struct Selection<'o, 'p> {
     pub last_aim: Option<Aim>,
     /// Whether any method has tried to adapt.
     pub has_adapted: bool,
-    /// Small features that the search met, each with the share of the cube that it stands for.
-    isolated: Vec<(Feature, f64)>,
     /// Places in corners of the cube that plain points may not reach.
     outer_places: Vec<Vec<f64>>,
 }
@@ -56,7 +57,6 @@ impl<'o, 'p> Selection<'o, 'p> {
             rotation: None,
             last_aim: None,
             has_adapted: false,
-            isolated: Vec::new(),
             outer_places: Vec::new(),
         }
     }
@@ -143,15 +143,21 @@ impl<'o, 'p> Selection<'o, 'p> {
 
     fn find_modes(&mut self, search: Option<&Search>, aim: Aim) -> Result<(), Interrupt> {
         let (budget, mut largest) = (self.set_up.budget, None);
-        let fitted = self.set_up.explore(u64::MAX, |target| {
-            let fitted =
-                unless_spent(mixture::search(target, budget, search, self.hints, aim))?.flatten();
-            if aim == Aim::Tails && fitted.is_none() && target.axes() <= MOST_SMOOTHED_AXES {
-                self.outer_places = edges::outer_visits(target, budget);
-            }
-            largest = target.largest;
-            Ok(fitted)
-        })?;
+        let is_optional =
+            search.is_some_and(|own| !own.is_sparse() && self.is_resolved(own.variance()));
+        let fitted = self.set_up.explore(
+            if is_optional { budget / OPTIONAL_PARTS } else { u64::MAX },
+            |target| {
+                let fitted =
+                    unless_spent(mixture::search(target, budget, search, self.hints, aim))?
+                        .flatten();
+                if aim == Aim::Tails && fitted.is_none() && target.axes() <= MOST_SMOOTHED_AXES {
+                    self.outer_places = edges::outer_visits(target, budget);
+                }
+                largest = target.largest;
+                Ok(fitted)
+            },
+        )?;
         let ln_size = fitted.as_ref().map(|own| own.ln_typical).or(largest).unwrap_or(0.0);
         let at_the_peak = fitted.as_ref().is_some_and(|own| !own.is_unfinished);
         self.set_up.normalisation.exponent =
@@ -192,9 +198,7 @@ impl<'o, 'p> Selection<'o, 'p> {
             }
             training.train(&mut self.set_up, vegas::ROUNDS, len)?;
         };
-        self.set_up.evidence.features.extend_from_slice(&isolated);
-        self.isolated =
-            isolated.into_iter().map(|own| (own, (search.len() as f64).recip())).collect();
+        self.set_up.evidence.features.extend(isolated);
         (self.training, self.has_adapted) = (Some(training), true);
         Ok(())
     }
@@ -231,18 +235,17 @@ impl<'o, 'p> Selection<'o, 'p> {
                 self.outer_places.extend(edges::see_smoothed(set_up, &samples));
             }
             let Some(summary) = samples.summary() else { continue };
-            let directions = set_up.evidence.directions(problem, &set_up.normalisation);
-            set_up.evidence.add_estimate(&summary, &directions);
-            let full_points = self.available as f64 / TYPICAL_REPLICATES as f64;
-            pilots.push(Pilot::new(
-                set_up,
-                &samples.pipeline.stage,
-                &summary,
-                &self.isolated,
-                full_points,
-            ));
+            let (largest, Stage { plan, len, .. }) = (
+                samples.scores.iter().map(|row| largest_size(row)).collect(),
+                samples.pipeline.stage,
+            );
+            pilots.push(Pilot { plan, points, len, summary, largest });
         }
         let directions = self.set_up.evidence.directions(problem, &self.set_up.normalisation);
-        Ok(choice::choose(&pilots, &directions).unwrap_or(Method::Sobol))
+        for pilot in &pilots {
+            let estimate = pilot.estimate(&self.set_up);
+            self.set_up.evidence.add_estimate(&estimate, &directions);
+        }
+        Ok(choice::winner(&self.set_up, &pilots, self.available as f64).unwrap_or(Method::Sobol))
     }
 }

@@ -3,9 +3,10 @@
 use super::Axis;
 use crate::batch::Batch;
 use crate::engine::{Stage, Transform};
+use crate::simd::*;
 
-/// A smoothed point with a weight above this is too far from any corner to need a look.
-const CORNER_WEIGHT: f64 = 1e-5;
+/// A smoothed point in a corner has a weight below this: 1.5e-4 on each of two axes, times their warps.
+const CORNER_WEIGHT: f64 = 5e-8;
 
 pub(crate) struct Sides<'a> {
     pub axes: &'a [Axis],
@@ -16,7 +17,7 @@ pub(crate) struct Sides<'a> {
 impl Transform for Sides<'_> {
     fn ln_density(&self, point: &[f64]) -> f64 {
         let sides = self.axes.iter().zip(point).filter(|_| self.is_smoothed);
-        sides.map(|(side, &y)| -libm::log(smoothing_slope_at(side.in_the_cube(y)))).sum()
+        sides.map(|(side, &y)| -crate::math::ln(smoothing_slope_at(side.in_the_cube(y)))).sum()
     }
 
     fn apply(&self, _: &Stage, batch: &mut Batch) {
@@ -28,7 +29,8 @@ impl Transform for Sides<'_> {
                 batch.outermost.extend(axis.outermost(row).map(|sample| first + sample as u64));
             }
         }
-        if self.is_smoothed && self.axes.len() > 1 {
+        let any_is_light = || vectorised!(_ => batch.weights.iter().fold(false, |any, &weight| any | (weight < CORNER_WEIGHT)));
+        if self.is_smoothed && self.axes.len() > 1 && any_is_light() {
             self.leave_corners(batch);
         }
         if batch.outermost.len() > listed + 1 {

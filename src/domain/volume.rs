@@ -14,7 +14,7 @@ impl Volume {
 
     pub(crate) fn times(self, factor: f64) -> Self {
         let product = self.fraction * factor;
-        if product.is_normal() {
+        if product.is_normal() || factor == 0.0 {
             return Self { fraction: product, ..self };
         }
         let ((first, shift), (second, other_shift)) =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Executor, Pipeline};
+use super::{Executor, Pipeline, Worker};
 use crate::Error;
 use crate::accumulate::{Pairwise, Tally};
 
@@ -100,18 +100,19 @@ impl Accumulation {
         let blocks = self.blocks.end / block_len..end.div_ceil(block_len);
         let at_once = pipeline.blocks_at_once();
         let tasks = executor.tasks(blocks.end - blocks.start, at_once, TASKS_PER_THREAD);
+        let push = |worker: Worker, blocks: Range<u64>, reduction: &mut Pairwise| {
+            let end = end.min(blocks.end * block_len);
+            blocks.step_by(at_once as usize).map(|block| block * block_len).try_for_each(|first| {
+                pipeline.push_blocks(worker, first..end.min(first + at_once * block_len), reduction)
+            })
+        };
+        if executor.threads() == 1 {
+            return push(executor.worker, blocks, &mut self.blocks);
+        }
         let parts = executor.map(tasks, |worker, task| {
             let blocks = part(&blocks, tasks, task);
             let mut reduction = Pairwise::starting_at(blocks.start * block_len);
-            let end = end.min(blocks.end * block_len);
-            for first in blocks.step_by(at_once as usize).map(|block| block * block_len) {
-                pipeline.push_blocks(
-                    worker,
-                    first..end.min(first + at_once * block_len),
-                    &mut reduction,
-                )?;
-            }
-            Ok(reduction)
+            push(worker, blocks, &mut reduction).map(|()| reduction)
         })?;
         parts.into_iter().for_each(|part| self.blocks.append(part));
         Ok(())

@@ -98,7 +98,8 @@ impl Driver<'_> {
         if let (Some(Tally::Sums(sums)), 1..) = (&mut own, measurement.replicates) {
             sums.renumber(measurement.pass.start, measurement.replicates);
         }
-        let Some(mut all) = self.state.passes.clone() else { return Ok(own) };
+        let Some(earlier) = &self.state.passes else { return Ok(own) };
+        let mut all = earlier.clone();
         own.iter().for_each(|own| all.absorb(own));
         Ok(Some(all))
     }

@@ -47,6 +47,13 @@ pub(crate) const fn two_to(power: i64) -> f64 {
     f64::from_bits(((power + EXPONENT_BIAS) as u64) << FRACTION_BITS)
 }
 
+/// √(a² + b²) at any scale. Only squares that leave the range of floats take the slow way.
+#[inline]
+pub(crate) fn hypot(a: f64, b: f64) -> f64 {
+    let square = a * a + b * b;
+    if (two_to(-900)..f64::INFINITY).contains(&square) { square.sqrt() } else { libm::hypot(a, b) }
+}
+
 /// Clamps `x` to ±`bound`, and keeps a NaN.
 #[inline(always)]
 fn within(x: f64, bound: f64) -> f64 {

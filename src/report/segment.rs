@@ -7,8 +7,9 @@ use super::scatter::Scatter;
 use super::{Caveat, ErrorBudget, Estimate, OutputEstimate, Summary};
 use crate::accumulate::{Hits, Moments, Tally};
 use crate::domain::Volume;
+use crate::math::hypot;
 use crate::problem::Problem;
-use crate::{Error, Method};
+use crate::{Error, Method, PerOutput};
 
 /// Replicates that agree this many times better than their extremes predict have resolved them.
 const MOST_LUCK: f64 = 10.0;
@@ -30,7 +31,7 @@ pub(crate) struct Segment {
     /// Shards of one measurement have this in common, and add up replicate by replicate.
     pub design: u64,
     pub scale: Volume,
-    pub offsets: Vec<f64>,
+    pub offsets: PerOutput<f64>,
     /// The samples in each replicate. Empty for independent points.
     pub counts: Vec<u64>,
     pub tally: Tally,
@@ -93,7 +94,7 @@ impl Segment {
         let rounding = f64::EPSILON * value.abs();
         let std_error = match hits.darts {
             1 => f64::INFINITY,
-            _ => libm::hypot(self.scale.times(error).rounded(), rounding).max(0f64.next_up()),
+            _ => hypot(self.scale.times(error).rounded(), rounding).max(0f64.next_up()),
         };
         let estimate = Estimate {
             interval: Interval::Binomial { hits: *hits, area: self.scale.rounded() },
@@ -182,7 +183,7 @@ impl Segment {
             (dominance, degrees_of_freedom) =
                 (Dominance::None, degrees_of_freedom.max(scatter.deviations.len() as f64 - 1.0));
         }
-        let own_error = libm::hypot(sampling, rounding + unresolved + unseen);
+        let own_error = hypot(sampling, rounding + unresolved + unseen);
         let mut std_error = own_error + unexplained;
         if value != 0.0 || varies || mean != 0.0 {
             std_error = std_error.max(0f64.next_up());
@@ -211,7 +212,7 @@ impl Segment {
                 && !is_too_steep
                 && remainder.is_none_or(|remainder| remainder.caveat.is_none()),
             scatter: [
-                libm::hypot(self.scaled(moments, scatter.error), rounding + unresolved),
+                hypot(self.scaled(moments, scatter.error), rounding + unresolved),
                 independent,
             ],
         })

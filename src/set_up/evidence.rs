@@ -3,7 +3,8 @@
 
 use super::{LN_ZERO, Normalisation, Samples, Target, adapted_axes};
 use crate::accumulate::{Moments, Sums, Tail};
-use crate::engine::{Measured, Pipeline};
+use crate::domain::{Axis, Block};
+use crate::engine::{Measured, Pipeline, Plan};
 use crate::math::{exp, ln};
 use crate::problem::Problem;
 use crate::report::{AGREEMENT, ErrorBudget, Summary};
@@ -64,6 +65,8 @@ pub(crate) struct Feature {
     pub point: Vec<f64>,
     /// How far it stands out from its surroundings.
     pub jump: f64,
+    /// The share of the cube that it stands for.
+    pub volume: f64,
 }
 
 /// A sample that may become an [`Extreme`].
@@ -86,17 +89,28 @@ impl Extreme {
         }
     }
 
-    /// What the mean score may lack if the measurement does not confirm this: what it would have added
-    /// there, but no more than its mass.
-    fn unexplained(&self, &Measured { plan, sums, output, .. }: &Measured) -> f64 {
-        let (moments, ln_density) = (&sums.outputs[output], plan.ln_density(&self.point));
-        let (mean, most) =
-            (moments.mean(sums.count), LARGEST_SHORTFALL * moments.largest().max(1.0));
-        let size = exp(self.ln_size - plan.ln_unit() - ln_density).min(most).min(f64::MAX / 4.0);
+    /// Its score under a plan, as a part that has its sign and a part from the change of constant.
+    fn score(&self, plan: &Plan, output: usize) -> [f64; 2] {
+        let ln_density = plan.ln_density(&self.point);
         let shift = match self.constant - plan.control_variate.constants[output] {
             0.0 => 0.0,
             shift => shift * exp(-ln_density),
         };
+        [exp(self.ln_size - plan.ln_unit() - ln_density).min(f64::MAX / 4.0), shift]
+    }
+
+    /// The least size that this score can have.
+    pub(crate) fn size_as_score(&self, plan: &Plan, output: usize) -> f64 {
+        let [size, shift] = self.score(plan, output);
+        if self.sign == 0.0 { (size - shift.abs()).abs() } else { (self.sign * size + shift).abs() }
+    }
+
+    /// What the mean score may lack if the measurement does not confirm this: what it would have added
+    /// there, but no more than its mass.
+    fn unexplained(&self, &Measured { plan, sums, output, .. }: &Measured) -> f64 {
+        let (moments, [size, shift]) = (&sums.outputs[output], self.score(plan, output));
+        let (mean, size) =
+            (moments.mean(sums.count), size.min(LARGEST_SHORTFALL * moments.largest().max(1.0)));
         let excess = |sign: f64| {
             let score = sign * size + shift;
             let reach = if score > mean { moments.max - mean } else { mean - moments.min };
@@ -110,16 +124,16 @@ impl Extreme {
 }
 
 impl Feature {
-    /// Its jump as a score of points with this density, unless they are aimed at it.
-    pub(crate) fn score(&self, ln_density: f64) -> f64 {
-        let density = exp(ln_density);
+    /// Its jump as a score of a plan's points, unless they are aimed at it.
+    pub(crate) fn score(&self, plan: &Plan) -> f64 {
+        let density = exp(plan.ln_density(&self.point));
         if density < AIMED { self.jump / density } else { 0.0 }
     }
 }
 
 impl Evidence {
     /// Keeps the extremes of a stage of the set-up.
-    pub(super) fn add_samples(&mut self, Samples { pipeline, scores, .. }: &Samples) {
+    pub(super) fn add_samples(&mut self, Samples { pipeline, values, scores, .. }: &Samples) {
         let (count, mut nominees) = (pipeline.stage.len, Vec::new());
         for (output, row) in scores.iter().enumerate() {
             let Ok(moments) = Moments::of(row) else { continue };
@@ -127,7 +141,7 @@ impl Evidence {
                 row.iter().position(|&own| own == score).map(|sample| sample as u64)
             }));
         }
-        self.add(pipeline, count, nominees);
+        self.add(pipeline, values, count, nominees);
     }
 
     /// Keeps those of a measurement that is given up for a better one.
@@ -137,25 +151,39 @@ impl Evidence {
                 tail.scores.first().map(|_| tail.farthest)
             })
         });
-        self.add(pipeline, sums.count, nominees.collect());
+        self.add(pipeline, &[], sums.count, nominees.collect());
     }
 
-    /// Keeps the first few nominees among `count` samples.
-    pub(crate) fn add(&mut self, pipeline: &Pipeline, count: u64, mut nominees: Vec<Nominee>) {
-        let (plan, sides) = (&pipeline.stage.plan, &pipeline.problem.axes);
+    /// Keeps the first few nominees among `count` samples, whose `values` may no longer be known.
+    pub(crate) fn add(
+        &mut self,
+        pipeline: &Pipeline,
+        values: &[Vec<f64>],
+        count: u64,
+        mut nominees: Vec<Nominee>,
+    ) {
+        let (plan, problem) = (&pipeline.stage.plan, pipeline.problem);
+        let sides = &problem.axes[..adapted_axes(problem.axes.len())];
         nominees.sort_by(|a, b| b.rank.total_cmp(&a.rank));
         for Nominee { output, sample, score, deviation, .. } in nominees.into_iter().take(PER_STAGE)
         {
-            let x = pipeline.point(sample).into_iter().take(adapted_axes(sides.len()));
-            let point = Vec::from_iter(x.zip(sides).map(|(x, side)| side.unconstrained(x)));
-            let extreme = Extreme {
-                constant: plan.control_variate.constants[output],
-                sign: score.signum(),
-                ln_size: ln(score.abs()) + plan.ln_unit() + plan.ln_density(&point),
-                ln_mass: ln(deviation / count as f64) + plan.ln_unit(),
-                point,
+            let point = Vec::from_iter(
+                pipeline
+                    .point(sample)
+                    .into_iter()
+                    .zip(sides)
+                    .map(|(x, side)| side.unconstrained(x)),
+            );
+            let constant = plan.control_variate.constants[output];
+            let ln_size = match values.get(output) {
+                Some(row) => {
+                    problem.scale.ln_distance(row[sample as usize], constant)
+                        + ln_plain_weight(sides, &point)
+                }
+                None => ln(score.abs()) + plan.ln_unit() + plan.ln_density(&point),
             };
-            self.keep(output, extreme);
+            let ln_mass = ln(deviation / count as f64) + plan.ln_unit();
+            self.keep(output, Extreme { point, constant, sign: score.signum(), ln_size, ln_mass });
         }
     }
 
@@ -195,7 +223,7 @@ impl Evidence {
         }
     }
 
-    fn of(&self, output: usize) -> impl Iterator<Item = &Extreme> {
+    pub(crate) fn of(&self, output: usize) -> impl Iterator<Item = &Extreme> {
         self.extremes.get(output).into_iter().flatten()
     }
 
@@ -237,7 +265,7 @@ impl Evidence {
     /// Its term of the error budget: one sample of the largest feature, and the worst unexplained extreme.
     pub(crate) fn error_budget(&self, measured: &Measured) -> ErrorBudget {
         let features = self.features.iter().filter(|own| own.output == measured.output);
-        let scores = features.map(|own| own.score(measured.plan.ln_density(&own.point)));
+        let scores = features.map(|own| own.score(measured.plan));
         let unexplained = self.of(measured.output).map(|extreme| extreme.unexplained(measured));
         ErrorBudget {
             unseen: scores.fold(0.0, f64::max) / measured.sums.count as f64,
@@ -245,6 +273,15 @@ impl Evidence {
             remainder: None,
         }
     }
+}
+
+/// The logarithm of the weight of a plain point, which is 1 unless a side is infinite.
+fn ln_plain_weight(sides: &[Axis], point: &[f64]) -> f64 {
+    if !sides.iter().any(Axis::is_infinite) {
+        return 0.0;
+    }
+    let jacobians = Block::of_points(point.len(), &[point]).constrain(sides);
+    jacobians.ln_jacobians[0] - jacobians.ln_plain[0]
 }
 
 /// An output's lowest and highest samples, as far as `find` knows which they were.

@@ -84,7 +84,8 @@ pub(crate) struct SetUp<'o, 'p> {
 /// A finished stage of the set-up.
 pub(crate) struct Samples<'p> {
     pub pipeline: Pipeline<'p>,
-    /// A row for each output.
+    /// A row of each for each output.
+    pub values: Vec<Vec<f64>>,
     pub scores: Vec<Vec<f64>>,
     outermost: Vec<u64>,
 }
@@ -138,8 +139,14 @@ impl<'p> SetUp<'_, 'p> {
                 Shape::large(self.problem.axes.len(), self.outputs());
             pipeline.shape = Shape { capacity, alignment, ..pipeline.shape };
         }
-        let evaluate =
-            &mut |points: Points, values: &mut Values| self.oracle.evaluate(points, values);
+        let mut all = Vec::from_iter((0..self.outputs()).map(|_| Vec::with_capacity(len as usize)));
+        let evaluate = &mut |points: Points, values: &mut Values| {
+            self.oracle.evaluate(points, values)?;
+            all.iter_mut()
+                .enumerate()
+                .for_each(|(output, row)| row.extend_from_slice(values.row(output)));
+            Ok::<_, Interrupt>(())
+        };
         let (scores, outermost) =
             pipeline.score_by(evaluate, None, 0..len, |rows, outermost| {
                 Ok((Vec::from_iter(rows.iter().map(|row| row.to_vec())), outermost.to_vec()))
@@ -147,7 +154,7 @@ impl<'p> SetUp<'_, 'p> {
         if !scores.iter().all(|row| are_finite(row)) {
             return Err(Error::Overflow.into());
         }
-        let samples = Samples { pipeline, scores, outermost };
+        let samples = Samples { pipeline, values: all, scores, outermost };
         self.evidence.add_samples(&samples);
         self.oracle.show(&|| samples.summary());
         Ok(samples)

@@ -75,9 +75,9 @@ impl Search {
         self.effective < FEW_HITS
     }
 
-    /// Whether its mass lies in a small part of the cube, or it found none.
-    pub(crate) fn is_uneven(&self) -> bool {
-        self.effective * (1.0 + POOR) < self.len() as f64
+    /// The relative variance of its sizes, which is infinite if it found nothing.
+    pub(crate) fn variance(&self) -> f64 {
+        self.len() as f64 / self.effective - 1.0
     }
 
     /// Whether so few samples carry its variance that it may have missed more like them.

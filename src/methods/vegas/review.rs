@@ -84,6 +84,7 @@ impl Training {
                     output: 0,
                     point: point.point(0),
                     jump: height * self.typical[0],
+                    volume: (search.len() as f64).recip(),
                 });
             }
         }

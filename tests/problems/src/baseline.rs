@@ -10,10 +10,10 @@ use std::fs;
 use statrs::statistics::Statistics;
 
 use crate::chance::{counts_differ, farthest_deviation};
-use crate::{Score, Verdict};
+use crate::{Problem, Score, Verdict};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/baseline.tsv");
-const HEADER: &str = "problem\truns\tcaveats\terror\tits spread\terror bar\tits spread";
+const HEADER: &str = "problem\truns\tcaveats\terror\tits spread\terror bar\tits spread\tregret";
 const FIGURES: [&str; 2] = ["error", "error bar"];
 /// An error, or the odds of a caveat, may change by this factor. A gain beyond it fails too, so that
 /// it is recorded and then protected.
@@ -30,12 +30,14 @@ pub(crate) struct Record {
     pub caveats: u32,
     /// For each of [`FIGURES`], the mean and the standard deviation of its logarithm.
     pub logs: [[f64; 2]; 2],
+    /// As [`Problem::regret`] gave it when the record was made. A drift in the error is one in this too.
+    pub regret: Option<f64>,
 }
 
 impl Record {
     fn of(score: &Score) -> Self {
         let logs = score.ln_errors.each_ref().map(|logs| [logs.mean(), logs.std_dev()]);
-        Self { runs: score.runs, caveats: score.caveats, logs }
+        Self { runs: score.runs, caveats: score.caveats, logs, regret: None }
     }
 }
 
@@ -48,21 +50,29 @@ impl Baseline {
             let fields = Vec::from_iter(line.split('\t'));
             let ln = |field: usize| fields[field].parse::<f64>().unwrap().ln();
             let [runs, caveats] = [1, 2].map(|field| fields[field].parse().unwrap());
-            (fields[0].to_owned(), Record { runs, caveats, logs: [[ln(3), ln(4)], [ln(5), ln(6)]] })
+            let (logs, regret) = ([[ln(3), ln(4)], [ln(5), ln(6)]], fields[7].parse().ok());
+            (fields[0].to_owned(), Record { runs, caveats, logs, regret })
         };
         Self(fs::read_to_string(PATH).unwrap().lines().skip(1).map(record).collect())
     }
 
-    /// Records these verdicts, and forgets any problem that is not among the `names`.
-    pub fn renew(mut self, verdicts: &[Verdict], names: &[String]) {
-        self.0.extend(verdicts.iter().map(|own| (own.name.clone(), Record::of(&own.score))));
+    /// Records the verdict on each of these problems and its regret, and forgets any that is not among the `names`.
+    pub fn renew(mut self, problems: &[Problem], verdicts: &[Verdict], names: &[String]) {
+        for (problem, Verdict { name, score, .. }) in problems.iter().zip(verdicts) {
+            self.0.insert(name.clone(), Record { regret: problem.regret(), ..Record::of(score) });
+        }
         let mut text = format!("{HEADER}\n");
         for (name, record) in self.0.iter().filter(|(name, _)| names.contains(name)) {
             write!(text, "{name}\t{}\t{}", record.runs, record.caveats).unwrap();
             for [mean, spread] in record.logs {
                 write!(text, "\t{:.1e}\t{:.1}", mean.exp(), spread.exp()).unwrap();
             }
-            text.push('\n');
+            writeln!(
+                text,
+                "\t{}",
+                record.regret.map_or("-".to_owned(), |own| format!("{own:.1e}"))
+            )
+            .unwrap();
         }
         fs::write(PATH, text).unwrap();
     }

@@ -4,10 +4,11 @@ use std::fmt;
 
 use mcquad::{Error, Estimate, Method, Run};
 use rand_pcg::Pcg64;
+use rayon::prelude::*;
 
 use crate::bounds::rivalling_rmse;
 use crate::integrand::Integrand;
-use crate::{Bounds, Rigour, Score, Trial, rng};
+use crate::{Bounds, METHODS, Rigour, Score, Trial, rng};
 
 /// A named way to run one seed, with the bounds on its score.
 pub struct Problem {
@@ -111,6 +112,35 @@ impl Problem {
             }
         }
         Verdict { name, score, plain_rmse, missed }
+    }
+
+    /// The default's error as a multiple of that of the best named method, unless none can be named.
+    ///
+    /// It takes an eighth of the quick seeds. So few are steady only if a run's error is joined with its error
+    /// bar. Runs to a tolerance differ in length, so that is multiplied by the root of the evaluations.
+    pub fn regret(&self) -> Option<f64> {
+        const MOST_SEEDS: u64 = 8;
+        let seeds = (self.quick_seeds / 8).clamp(1, MOST_SEEDS);
+        let ln_error = |method| {
+            let of_seed = |seed| {
+                let Trial { result, exact, .. } = self.trial(seed, method);
+                result.map_or(f64::INFINITY, |own| {
+                    let error = (own.value() - exact).hypot(own.std_error()) / exact.abs();
+                    (error.max(f64::EPSILON) * (own.evaluations() as f64).sqrt()).ln()
+                })
+            };
+            Vec::from_par_iter((0..seeds).into_par_iter().map(of_seed)).iter().sum::<f64>()
+                / seeds as f64
+        };
+        let named = METHODS
+            .into_iter()
+            .chain([Method::Adaptive, Method::Rotated])
+            .filter(|_| self.takes_method);
+        let best = Vec::from_iter(named)
+            .into_par_iter()
+            .map(|method| ln_error(Some(method)))
+            .reduce_with(f64::min)?;
+        Some((ln_error(None) - best).exp()).filter(|regret| regret.is_normal())
     }
 
     /// Holds a score against this problem's own bounds.

@@ -89,7 +89,7 @@ impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
             method: named(&METHOD_NAMES, "method", &segment.method)?,
             design: segment.design.value,
             scale: Volume { fraction: segment.scale.value, exponent: segment.exponent.value },
-            offsets: values(segment.offsets),
+            offsets: values(segment.offsets).into(),
             counts: values(segment.counts),
             tally: segment.tally.into(),
             is_half_defensive: segment.method == "vegas",

@@ -7,6 +7,7 @@
 mod axes;
 mod bumps;
 mod certain;
+mod choice;
 mod discs;
 mod formulas;
 mod line;
@@ -48,6 +49,7 @@ pub fn problems() -> Vec<Problem> {
         met::problems,
         steps::problems,
         suite::problems,
+        choice::problems,
         tolerance::problems,
     ];
     groups.iter().flat_map(|group| group()).collect()
