@@ -33,9 +33,16 @@ pub(crate) struct Axis {
     pub(super) inner: (f64, f64),
 }
 
-/// How far out a half-line is sampled, in units of its reach: just short of where the least gap
-/// lands. The whole line goes a quarter as far.
+/// How far out a half-line is sampled, in units of its reach: just short of the image of s = 1 − ε.
+/// The whole line goes a quarter as far.
 const FARTHEST: f64 = 1.999_999 / f64::EPSILON;
+/// A half-line's reach is at least this share of |end|, so that many floats lie within it.
+const LEAST_REACH: f64 = 1.0 / 65_536.0;
+/// The share of a finite side that may lie beyond its outermost floats without being allowed for. It
+/// is far below the error of any run of independent points.
+const UNRESOLVED_SHARE: f64 = 1e-12;
+/// A distance from a corner, in half-lengths, whose square still counts beside 1. It is 16 √ε.
+const CORNER_CLEARANCE: f64 = 1.0 / 4_194_304.0;
 
 /// The nearest float to `end` in the direction of `inward` that is about `margin` away or more.
 fn inside<T: Float + Into<f64>>(end: T, inward: T, margin: f64) -> f64 {
@@ -67,7 +74,7 @@ impl Axis {
         let (start, end): (f64, f64) = (low.into(), high.into());
         let half_line = |end: f64, sign: f64| {
             // The integrand's scale may be 1 or |end|. Their geometric mean serves both.
-            let reach = end.abs().sqrt().max(end.abs() / 65_536.0).max(1.0);
+            let reach = end.abs().sqrt().max(end.abs() * LEAST_REACH).max(1.0);
             (Kind::HalfLine { end, reach: sign * reach }, reach, volume.times(reach))
         };
         let (kind, size, unsigned) = match (start.is_finite(), end.is_finite()) {
@@ -121,11 +128,12 @@ impl Axis {
         matches!(self.kind, Kind::Finite { .. })
     }
 
-    /// Where to spread independent points so that they need no more mapping: over the span of the
-    /// outermost floats, if what that leaves out is far too little to notice.
+    /// An affine map that puts independent points between the outermost floats, with no clamping.
+    /// There is none if the side is not finite, or if too much of it lies beyond those floats.
     pub(crate) fn spread(&self) -> Option<Spread> {
         let (Kind::Finite { a, b }, (low, high)) = (self.kind, self.inner) else { return None };
-        let is_resolved = (low - a).max(b - high) < (b - a) * 1e-12 && (b - a).is_normal();
+        let is_resolved =
+            (low - a).max(b - high) < (b - a) * UNRESOLVED_SHARE && (b - a).is_normal();
         let rounding = 4.0 * f64::EPSILON * (low.abs() + high.abs());
         let (low, width) = (low + rounding, high - low - 2.0 * rounding);
         let spread = Spread { scale: width / 2.0, offset: low - width };
@@ -135,7 +143,7 @@ impl Axis {
     /// The nearest point to `x` that is clear of a finite side's ends by a few √ε of its length.
     pub(crate) fn clear_of_ends(&self, x: f64) -> f64 {
         let Kind::Finite { a, b } = self.kind else { return x };
-        let clearance = (b / 2.0 - a / 2.0) / 4_194_304.0;
+        let clearance = (b / 2.0 - a / 2.0) * CORNER_CLEARANCE;
         x.max(a + clearance).min(b - clearance)
     }
 

@@ -4,7 +4,7 @@ use super::Axis;
 use crate::batch::Batch;
 use crate::engine::{Stage, Transform};
 
-/// A smoothed point with a weight above this is too far from any corner to need a look.
+/// A smoothed point with a weight above this is far from every corner, and is not checked.
 const CORNER_WEIGHT: f64 = 1e-5;
 
 pub(crate) struct Sides<'a> {
@@ -39,7 +39,7 @@ impl Transform for Sides<'_> {
 }
 
 impl Sides<'_> {
-    /// How many times sparser than uniform points its own are in the middle of up to `most` axes.
+    /// How many times sparser than uniform its points are at the centre, counting up to `most` axes.
     pub(crate) fn thinning(&self, most: usize) -> f64 {
         let smoothed = if self.is_smoothed { self.axes.len().min(most) } else { 0 };
         (0..smoothed).map(|_| smoothing_slope_at(0.0)).product()

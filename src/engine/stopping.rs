@@ -1,8 +1,8 @@
-//! When a run is accurate enough, and when to look again.
+//! The sequential stopping rule: whether a run is accurate enough, and when to check again.
 //!
 //! Stopping at the first check that looks good would pick the runs whose error bar is too small.
-//! Each rule here guards against one way of being lucky. All depend on the samples alone, so that
-//! every number of threads stops at the same one.
+//! Each rule here guards against one cause of that. All depend on the samples alone, so that a run
+//! stops at the same sample on any number of threads.
 
 use super::Tolerance;
 use crate::Caveat;
@@ -10,28 +10,30 @@ use crate::report::{OutputEstimate, Summary};
 
 /// Fewer samples than this say too little about their variance to stop on.
 const FIRST_CHECK: u64 = 256;
-/// A run stops this far inside its tolerance, since it may have underrated its variance.
+/// An early stop needs this factor to spare, since the variance may be underestimated.
 const MARGIN: f64 = 1.02;
-/// After a caveat, the samples must grow by more than this factor with no other.
+/// After a caveat, the samples must grow by more than this factor without another caveat.
 const PROBATION: u64 = 2;
 /// A tail that may have infinite variance is accepted if this many times its error bar fits.
 const BORDERLINE_WIDENING: f64 = 2.0;
-/// An output that a few samples dominate is negligible if this many times its interval fits `abs_tol`.
-const NEGLIGIBLE: f64 = 30.0;
+/// An output that a few samples dominate is accepted if this many times its interval fits `abs_tol`.
+const DOMINATED_WIDENING: f64 = 30.0;
 /// A run that cannot meet its tolerance still takes this many samples if they lower its error.
 const BEST_EFFORT: u64 = 1 << 16;
-/// Between checks, independent samples grow by at least 4% and at most 8 times. While they carry
-/// a caveat they grow by a quarter.
-const GROWTH: (f64, f64) = (1.04, 8.0);
-const GROWTH_IN_DOUBT: f64 = 1.25;
+/// Independent samples grow by at least this factor between checks, which narrows the interval by 2%.
+const LEAST_GROWTH: f64 = 1.04;
+/// They grow by at most this factor, since an early variance is too rough to extrapolate further.
+const MOST_GROWTH: f64 = 8.0;
+/// A caveat does not say how many samples would clear it, so they grow by this factor after one.
+const GROWTH_AFTER_A_CAVEAT: f64 = 1.25;
 /// Samples that all agree after this many times the least evaluations are those of a constant.
-const PATIENCE: u64 = 6;
+const CONSTANT_AFTER: u64 = 6;
 /// A constant still gets this many times the least evaluations, or `BEST_EFFORT`, if they would meet
 /// the tolerance. By default that reaches 1e-5, and takes under a million samples.
-const WORTH_WAITING: u64 = 100;
-/// The value may yet move by this many errors, and a relative tolerance with it.
+const LONGEST_WAIT: u64 = 100;
+/// The value may yet move by this many standard errors, and a relative tolerance moves with it.
 const SURELY_WITHIN: f64 = 4.0;
-/// An excess is cut to this, since only a caveat is to make it infinite.
+/// The ratio of a half-width to the tolerance is capped at this, because infinity means a caveat.
 const LARGEST_EXCESS: f64 = 1e9;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -40,7 +42,7 @@ pub(crate) struct Stopping {
     /// The count of measured samples at which the tolerance is checked next.
     pub next_check: u64,
     /// The count at the last check that found a caveat.
-    pub doubted_at: u64,
+    pub last_caveat_at: u64,
 }
 
 pub(super) enum Verdict {
@@ -53,24 +55,24 @@ pub(super) enum Verdict {
 }
 
 impl Stopping {
-    /// Judges the estimates after `measured` samples, and widens them as stopping here calls for.
-    /// Stopping `is_choice` unless the budget is spent.
+    /// Judges the estimates after `measured` samples, and widens their errors for an early stop.
+    /// `is_early` is false once the budget is spent.
     pub(super) fn judge(
         &mut self,
         tolerance: &Tolerance,
         summary: &mut Summary,
         measured: u64,
-        is_choice: bool,
+        is_early: bool,
     ) -> Verdict {
         let any_varies = summary.outputs.iter().any(|estimated| !estimated.is_flat);
         let mut sound =
             summary.outputs.iter().filter(|estimated| estimated.estimate.caveat().is_none());
         let any_is_sound = sound.any(|estimated| !estimated.is_flat);
         let (mut worst, mut is_unreachable, mut may_improve) = (0.0f64, false, false);
-        let longest_wait = WORTH_WAITING.saturating_mul(tolerance.min_evaluations).max(BEST_EFFORT);
+        let longest_wait = LONGEST_WAIT.saturating_mul(tolerance.min_evaluations).max(BEST_EFFORT);
         for estimated in &mut summary.outputs {
             let size = estimated.estimate.value().abs();
-            // A quantile is slow, so this serves however the error is widened.
+            // Student's quantile is slow, so the half-width is computed once and then scaled.
             let (half_width, std_error) =
                 (estimated.estimate.half_width(tolerance.level), estimated.estimate.std_error());
             let excess_of = |estimated: &OutputEstimate| {
@@ -85,7 +87,7 @@ impl Stopping {
             // whether the tolerance is near enough to go on for.
             let is_constant = size > 0.0
                 && !is_below_rounding
-                && measured >= PATIENCE.saturating_mul(tolerance.min_evaluations);
+                && measured >= CONSTANT_AFTER.saturating_mul(tolerance.min_evaluations);
             if estimated.is_flat
                 && estimated.estimate.caveat() != Some(Caveat::StagesDisagree)
                 && (is_constant || any_varies && tolerance.allowed(size) > 0.0)
@@ -93,7 +95,7 @@ impl Stopping {
             {
                 continue;
             }
-            if is_choice {
+            if is_early {
                 estimated.allow_for_luck();
             }
             let widened = estimated.widened(BORDERLINE_WIDENING);
@@ -103,21 +105,22 @@ impl Stopping {
             // As with zeros, a few hits on a rare event need not hold up the outputs that matter.
             if any_is_sound
                 && estimated.estimate.caveat() == Some(Caveat::FewSamplesDominate)
-                && NEGLIGIBLE * half_width <= tolerance.absolute
+                && DOMINATED_WIDENING * half_width <= tolerance.absolute
             {
                 continue;
             }
             let own = excess_of(estimated);
             if own.is_infinite() && !estimated.is_borderline {
-                self.doubted_at = measured;
+                self.last_caveat_at = measured;
             }
             is_unreachable |= is_below_rounding;
-            // An error of twice its floor is half sampling.
+            // More samples help only while the error is well above its rounding floor.
             may_improve |= own > 1.0 && estimated.estimate.std_error() > 2.0 * estimated.floor;
             worst = worst.max(own);
         }
-        let margin = if is_choice { MARGIN } else { 1.0 };
-        if margin * worst <= 1.0 && (self.doubted_at == 0 || measured > PROBATION * self.doubted_at)
+        let margin = if is_early { MARGIN } else { 1.0 };
+        if margin * worst <= 1.0
+            && (self.last_caveat_at == 0 || measured > PROBATION * self.last_caveat_at)
         {
             Verdict::Done
         } else if is_unreachable && (measured >= BEST_EFFORT || !may_improve) {
@@ -141,8 +144,12 @@ impl Stopping {
         }
         // Theory asks for excess² times the samples. Going halfway there, on a log scale, needs few
         // checks and seldom overshoots.
-        let is_in_doubt = excess <= 1.0 || excess.is_infinite();
-        let growth = if is_in_doubt { GROWTH_IN_DOUBT } else { excess.clamp(GROWTH.0, GROWTH.1) };
+        let follows_a_caveat = excess <= 1.0 || excess.is_infinite();
+        let growth = if follows_a_caveat {
+            GROWTH_AFTER_A_CAVEAT
+        } else {
+            excess.clamp(LEAST_GROWTH, MOST_GROWTH)
+        };
         (measured as f64 * growth) as u64
     }
 }

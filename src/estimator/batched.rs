@@ -10,7 +10,7 @@ use crate::{Domain, Error, Estimator, Integral, Kernel};
 
 /// With more outputs, a stage of the set-up could hold too few samples to learn from.
 const MOST_OUTPUTS: usize = 16_384;
-/// Values are laid out this many points at a time, whose rows the processor can follow at once.
+/// Values are transposed this many points at a time, so that their rows stay in the cache.
 const STRIP: usize = 32;
 /// A NaN that no arithmetic gives, which marks a value as not yet written.
 const UNWRITTEN: u64 = 0x7ff8_0000_6d63_7164;

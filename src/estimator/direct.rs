@@ -33,7 +33,7 @@ pub(super) fn estimate<Y: Output, R: Rng + ?Sized>(
     Ok(Y::estimate(Driver::once(&kernel.evaluator, n, key, Some(&words))?, kernel.problem()))
 }
 
-/// As an argument of its own, the generator is known to share no memory with the values.
+/// The generator is a separate argument, so the compiler knows that it does not alias the values.
 #[inline(never)]
 fn draw_batch<Y: Output, R: Rng + ?Sized>(
     rng: &mut R,

@@ -13,7 +13,7 @@ pub(super) mod sealed {
 
     pub trait Bounds {
         type Argument<'a>;
-        /// The dimension, if the type fixes it, and otherwise more than any.
+        /// The dimension if the type fixes it, and otherwise `usize::MAX`.
         const AXES: usize = usize::MAX;
 
         fn problem(&self) -> Result<Problem, Error>;

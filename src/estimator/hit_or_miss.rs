@@ -17,7 +17,8 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Value};
 ///
 /// A dart between y = 0 and the curve scores 1 above the axis and −1 below it, and the integral
 /// is the box's area times the mean score. If the box does not touch the axis, the strip between
-/// them is added exactly. Intervals are binomial, so no hits is not taken for certainty.
+/// them is added exactly. The confidence interval is Wilson's with a continuity correction, so it
+/// has a width even when no dart hits.
 ///
 /// ```
 /// use mcquad::{Estimator, HitOrMiss, rand};

@@ -10,9 +10,10 @@ use crate::{Domain, DomainOf, Error, Estimator, Kernel, Method, Output, Value, V
 
 /// An integral, by the best [`Method`] for it. Every method is unbiased for the integral.
 ///
-/// One dimension uses [`Method::Adaptive`], unless it takes a logarithm. In more, a sixth to a half of the budget (less
-/// of a large one) finds where the mass is and tries each method, and the winner measures on fresh
-/// points. A fresh run spends from 0.9 n to n evaluations. Under 100, the points are independent.
+/// One dimension uses [`Method::Adaptive`], unless it takes a logarithm. In more, a sixth to a half
+/// of the budget (less of a large one) finds where the mass is and tries each method, and the winner
+/// measures on fresh points. A fresh run spends from 0.9 n to n evaluations. Under 100, the points are
+/// independent.
 ///
 /// ```
 /// use mcquad::{Integral, Run};

@@ -4,24 +4,24 @@ use std::sync::Arc;
 
 use crate::simd::LANES;
 
-/// A block has far fewer samples than a fine histogram has sums. So scores stay loose until they are as
-/// numerous, and the cost of a sample does not grow with the bins.
+/// A block has far fewer samples than a fine histogram has sums. So scores are kept pending until they
+/// are as numerous as the sums, and the cost of a sample does not grow with the number of bins.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Bins {
     pub bins: usize,
     pub replicates: usize,
-    /// Those of each replicate in turn. Empty while all scores are loose.
+    /// One row of bins for each replicate. Empty while all scores are pending.
     pub sums: Vec<f64>,
     /// The size of each bin's largest score. Empty likewise.
     pub largest: Vec<f64>,
-    pub loose: Vec<Arc<Loose>>,
+    pub pending: Vec<Arc<Pending>>,
 }
 
 /// The scores of one block, which starts with the first replicate, and their bins.
 #[derive(Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Loose {
+pub(crate) struct Pending {
     pub scores: Vec<f64>,
     pub bins: Vec<u32>,
     /// For each round or for none, as [`Transform::jumps`](crate::engine::Transform::jumps) gives.
@@ -30,32 +30,32 @@ pub(crate) struct Loose {
 
 impl Bins {
     /// There must be at least one replicate.
-    pub(crate) fn of(block: Loose, bins: usize, replicates: usize) -> Self {
+    pub(crate) fn of(block: Pending, bins: usize, replicates: usize) -> Self {
         Self {
             bins,
             replicates,
             sums: Vec::new(),
             largest: Vec::new(),
-            loose: vec![Arc::new(block)],
+            pending: vec![Arc::new(block)],
         }
     }
 
     pub(crate) fn absorb(&mut self, other: &Self) {
-        self.loose.extend_from_slice(&other.loose);
-        let loose: usize = self.loose.iter().map(|block| block.bins.len()).sum();
-        if loose >= self.bins * self.replicates || !other.sums.is_empty() {
+        self.pending.extend_from_slice(&other.pending);
+        let pending: usize = self.pending.iter().map(|block| block.bins.len()).sum();
+        if pending >= self.bins * self.replicates || !other.sums.is_empty() {
             self.settle();
         }
         self.sums.iter_mut().zip(&other.sums).for_each(|(own, other)| *own += other);
         self.largest.iter_mut().zip(&other.largest).for_each(|(own, other)| *own = own.max(*other));
     }
 
-    /// Adds the loose scores to the sums.
+    /// Adds the pending scores to the sums.
     pub(crate) fn settle(&mut self) {
         self.sums.resize(self.bins * self.replicates, 0.0);
         self.largest.resize(self.bins, 0.0);
         let largest = &mut self.largest[..];
-        for block in self.loose.drain(..) {
+        for block in self.pending.drain(..) {
             let mut replicate = 0;
             let mut add = |scores: &[f64], bins: &[u32]| {
                 let sums = &mut self.sums[replicate * largest.len()..][..largest.len()];
@@ -73,7 +73,7 @@ impl Bins {
             add(scores.1, bins.1);
             let rounds = scores.0.chunks(self.replicates).zip(bins.0.chunks(self.replicates));
             for ((scores, bins), jumps) in rounds.zip(&block.jumps) {
-                // All turns of a round cover the same strata, so the first shows whether it meets an edge.
+                // All replicates cover the same strata in a round, so the first shows whether an edge is among them.
                 if *jumps != [0.0; LANES] || bins[0] != [bins[0][0]; LANES] {
                     borrow_from_neighbours(scores, bins, jumps, largest);
                 }
@@ -90,8 +90,8 @@ impl Bins {
     }
 }
 
-/// Weights jump between the cells of a line, and a bin may have missed the heavy side. So what lies
-/// beside its samples counts towards its largest score.
+/// In one dimension the weights jump between cells, and a bin's samples may all lie on the lighter side.
+/// So the scores in the neighbouring strata count towards its largest score.
 fn borrow_from_neighbours(
     round: &[[f64; LANES]],
     bins: &[[u32; LANES]],

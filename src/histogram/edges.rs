@@ -11,7 +11,8 @@ const MOST_BINS: usize = 100_000;
 /// With this many cells for each edge, no two evenly spaced edges share one.
 const CELLS_FOR_AN_EDGE: usize = 2;
 
-/// Edges count as even if none is out by this share of a bin. Few blocks have a sample that near one.
+/// Edges count as evenly spaced if none is out by this share of a bin. A sample that near an edge sends
+/// its whole block to the table, which is rare at this size.
 const EVEN: f64 = 1e-7;
 
 /// Bin i + 1 holds the observables from edge i up to the next. Bin 0 holds those below the first

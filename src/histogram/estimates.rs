@@ -1,7 +1,7 @@
 //! The estimate in each bin of a histogram.
 //!
-//! The total has a control variate and the bins have none, so their sum differs from it by noise. That
-//! gap is shared among the bins by their variances, as least squares would, in each replicate.
+//! The total has a control variate and the bins have none, so their sum differs from it by noise. In each
+//! replicate, that gap is shared among the bins in proportion to their variances, as in least squares.
 
 use super::Bins;
 use crate::accumulate::{Moments, Sums};
@@ -11,10 +11,10 @@ use crate::report::{
 use crate::simd::*;
 use crate::{Caveat, Error, Estimate};
 
-/// A bin rests on a few samples if its sum, and its variance, are those of fewer than this many of
-/// its largest.
+/// A few samples dominate a bin if fewer than this many copies of its largest score would give both its
+/// sum and its variance.
 const FEWEST_SAMPLES: f64 = 5.0;
-/// A gap of more errors than this is no noise, but a part of the total that no sample could reach.
+/// A gap of more standard errors than this is not noise, but a part of the total that no sample could reach.
 const WIDEST_GAP: f64 = 6.0;
 
 /// For each bin: its sum, the variance of that, and the third moment, in units of its largest score.
@@ -77,7 +77,7 @@ impl Segment {
             let is_few = sum.abs() < FEWEST_SAMPLES * own
                 && variance < FEWEST_SAMPLES + SAMPLES_AT_A_JUMP * SAMPLES_AT_A_JUMP;
             let (error, caveat) = match own {
-                // As large a sample as any may yet land here, or else one of 1.
+                // An empty bin may yet get the largest score of any bin, or a score of 1 if all are empty.
                 0.0 if largest == 0.0 => (SAMPLES_THAT_DIFFER, Some(Caveat::OnlyZeros)),
                 0.0 => (SAMPLES_THAT_DIFFER * largest, Some(Caveat::OnlyZeros)),
                 _ => (variance.sqrt() * own, is_few.then_some(Caveat::FewSamplesDominate)),
@@ -96,7 +96,7 @@ impl Segment {
         if are_in_range { Ok(estimates) } else { Err(Error::Overflow) }
     }
 
-    /// For each replicate, what its sum for the total exceeds those for the bins by.
+    /// For each replicate, its sum for the total minus its sums for the bins.
     fn gaps(&self, total: &Moments, bins: &Bins) -> Vec<f64> {
         let replicates = total.replicates.iter().zip(&self.counts).zip(bins.sums.chunks(bins.bins));
         let gap = |((sum, &count), bins): ((&f64, &u64), &[f64])| {

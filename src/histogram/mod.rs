@@ -6,7 +6,7 @@ mod edges;
 mod estimates;
 mod scores;
 
-pub(crate) use bins::{Bins, Loose};
+pub(crate) use bins::{Bins, Pending};
 pub(crate) use edges::Edges;
 pub(crate) use scores::{ROWS, tally, weigh};
 
@@ -42,7 +42,7 @@ pub struct Histogram {
 impl Histogram {
     pub(crate) fn new(summary: Summary, edges: &Edges) -> Self {
         let total = summary.outputs[0].estimate;
-        // What is wrong with the total may be wrong with any bin.
+        // The total's caveat may apply to any bin.
         let part = |own: Estimate| Estimate {
             caveat: own.caveat.or(total.caveat),
             evaluations: total.evaluations,

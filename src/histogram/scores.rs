@@ -1,6 +1,6 @@
 //! What a histogram adds to the measurement: two rows of scores, and their tally.
 
-use super::{Bins, Edges, Loose};
+use super::{Bins, Edges, Pending};
 use crate::Error;
 use crate::batch::{Batch, Values};
 use crate::engine::{Stage, Transform};
@@ -45,6 +45,6 @@ pub(crate) fn weigh(
 pub(crate) fn tally(edges: &Edges, stage: &Stage, first: u64, rows: &[&[f64]]) -> Box<Bins> {
     let jumps = stage.plan.transform.iter().flat_map(|own| own.jumps(stage, first, rows[0].len()));
     let block =
-        Loose { scores: rows[1].to_vec(), bins: edges.locate(rows[0]), jumps: jumps.collect() };
+        Pending { scores: rows[1].to_vec(), bins: edges.locate(rows[0]), jumps: jumps.collect() };
     Box::new(Bins::of(block, edges.bins(), stage.replicates()))
 }

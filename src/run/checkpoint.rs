@@ -27,7 +27,7 @@ pub struct Checkpoint(pub(crate) Contents);
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Contents {
     Record(Box<Record>),
-    /// It says too little to be migrated before its estimator is known.
+    /// A version 1 file can be migrated only once its estimator is known.
     #[cfg(feature = "serde")]
     Version1(Box<crate::stored::checkpoint::Version1>),
 }
@@ -93,7 +93,7 @@ impl Checkpoint {
 }
 
 impl Record {
-    /// A run may ask for more than it did, but for nothing else.
+    /// A resumed run may have a larger budget or a stricter tolerance, and no other change.
     pub(crate) fn check_fits(&self, label: &str, settings: &Settings) -> Result<(), Error> {
         let saved = self.settings;
         require(self.label == label, || format!("it is labelled {:?}, not {label:?}", self.label))?;

@@ -1,4 +1,4 @@
-//! What a checkpoint knows its estimator by: the caller's own words, which no release changes.
+//! How a checkpoint identifies its estimator: by the caller's own arguments, which no release changes.
 
 use super::checkpoint::require;
 use crate::Error;

@@ -1,4 +1,4 @@
-//! A run in hand: one that can be watched, stopped, saved and taken up again.
+//! A run that can be watched, stopped, saved and resumed.
 
 use std::fmt;
 use std::marker::PhantomData;

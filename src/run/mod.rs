@@ -85,8 +85,9 @@ impl Run {
     /// budget if that is less, meets one in a thousand. Raise it to seven times the odds against
     /// the rarest event that matters, or lower it for a costly integrand that holds no surprises.
     ///
-    /// With [`Method::Adaptive`](crate::Method::Adaptive) the default is 256, unless it fills a histogram. It searches the range
-    /// with this many evenly spaced points, so raise it if a narrower feature could matter.
+    /// With [`Method::Adaptive`](crate::Method::Adaptive) the default is 256, unless it fills a
+    /// histogram. It searches the range with this many evenly spaced points, so raise it if a
+    /// narrower feature could matter.
     ///
     /// ```
     /// use mcquad::{Run, instances};

@@ -7,7 +7,7 @@ use crate::accumulate::{Moments, Sums};
 use crate::run::soundness::{possible, sums_fit};
 use crate::simd::are_finite;
 
-/// How many of `count` samples fell to each replicate, as they took turns of eight.
+/// How many of `count` samples fell to each replicate, when they were dealt eight at a time.
 pub(super) fn counts(count: u64, replicates: usize) -> Vec<u64> {
     let round = 8 * replicates as u64;
     let own = |before: u64| count / round * 8 + (count % round).saturating_sub(before).min(8);

@@ -134,7 +134,7 @@ impl Plan {
         } else {
             let points = floor_power_of_two(planned / if axes == 1 { 20 } else { 12 }).max(8);
             let replicates = planned / points;
-            // An extended run went on in turns of eight points a replicate.
+            // An extended run gave each replicate eight points at a time.
             let step = replicates * if left > planned { 8 } else { points };
             Stage::new(replicates, left / step * step)
         };

@@ -145,12 +145,12 @@ pub(super) struct Tail {
     pub farthest: Count,
 }
 
-/// What the mean score may lack.
+/// An output's error budget: what its mean score may lack.
 #[derive(Serialize, Deserialize)]
 pub(super) struct Doubt<const V: u32 = 3> {
-    /// For a feature that too few of the points were free to find.
+    /// For a feature that no sample met.
     pub unseen: Float,
-    /// For a feature that an earlier stage did see.
+    /// For an unexplained sample of an earlier stage.
     pub witnessed: Float,
     /// Present if the offset is the integral of polynomials, and the scores are what they leave.
     #[serde(default)]

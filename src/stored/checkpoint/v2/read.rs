@@ -73,8 +73,8 @@ impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
             segment.counts.clear();
             sums.outputs.iter_mut().for_each(|moments| moments.replicates.clear());
         }
-        let doubt = |doubt: Doubt<V>| {
-            let remainder = doubt.remainder.0.map(|remainder| {
+        let error_budget = |stored: Doubt<V>| {
+            let remainder = stored.remainder.0.map(|remainder| {
                 named(&CAVEAT_NAMES, "caveat", &remainder.caveat).map(|caveat| report::Remainder {
                     floor: remainder.floor.value,
                     expected: remainder.expected.value,
@@ -82,7 +82,7 @@ impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
                     caveat,
                 })
             });
-            let (unseen, unexplained) = (doubt.unseen.value, doubt.witnessed.value);
+            let (unseen, unexplained) = (stored.unseen.value, stored.witnessed.value);
             Ok(report::ErrorBudget { unseen, unexplained, remainder: remainder.transpose()? })
         };
         Ok(Self {
@@ -93,7 +93,11 @@ impl<const V: u32> TryFrom<Segment<V>> for report::Segment {
             counts: values(segment.counts),
             tally: segment.tally.into(),
             is_half_defensive: segment.method == "vegas",
-            error_budgets: segment.doubts.into_iter().map(doubt).collect::<Result<_, String>>()?,
+            error_budgets: segment
+                .doubts
+                .into_iter()
+                .map(error_budget)
+                .collect::<Result<_, String>>()?,
         })
     }
 }
@@ -115,7 +119,7 @@ impl<const V: u32> From<Tally<V>> for accumulate::Tally {
                         replicates: sums.len() / largest.len().max(1),
                         sums: values(sums),
                         largest: values(largest),
-                        loose: Vec::new(),
+                        pending: Vec::new(),
                     })
                 }),
             }),

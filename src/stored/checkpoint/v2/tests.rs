@@ -125,7 +125,7 @@ fn a_short_extension_in_another_revision_does_not_spoil_a_precise_result() {
     let peak = |x: f64| 1.0 + 0.01 * x + (-1e4 * (x - 0.3) * (x - 0.3)).exp();
     let exact = 1.005 + std::f64::consts::PI.sqrt() / 100.0;
     check("peak", &Integral::new(peak, 0.0, 1.0).unwrap(), 5_000, exact);
-    // So does a short survey miss this one.
+    // So does a coarse partition miss this one.
     let narrow = |x: f64| 1.0 + x + (-1e8 * (x - 0.3) * (x - 0.3)).exp();
     let exact = 1.5 + std::f64::consts::PI.sqrt() / 1e4;
     check("narrow peak", &Integral::new(narrow, 0.0, 1.0).unwrap(), BUDGET, exact);

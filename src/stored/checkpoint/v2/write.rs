@@ -53,10 +53,10 @@ impl From<&engine::Results> for Results {
 
 impl From<&report::Segment> for Segment {
     fn from(segment: &report::Segment) -> Self {
-        let doubt = |doubt: &report::ErrorBudget| Doubt {
-            unseen: doubt.unseen.into(),
-            witnessed: doubt.unexplained.into(),
-            remainder: Optional(doubt.remainder.map(|remainder| Remainder {
+        let stored = |budget: &report::ErrorBudget| Doubt {
+            unseen: budget.unseen.into(),
+            witnessed: budget.unexplained.into(),
+            remainder: Optional(budget.remainder.map(|remainder| Remainder {
                 floor: remainder.floor.into(),
                 expected: remainder.expected.into(),
                 agreeing: remainder.agreeing.into(),
@@ -71,7 +71,7 @@ impl From<&report::Segment> for Segment {
             offsets: texts(&segment.offsets),
             counts: texts(&segment.counts),
             tally: (&segment.tally).into(),
-            doubts: segment.error_budgets.iter().map(doubt).collect(),
+            doubts: segment.error_budgets.iter().map(stored).collect(),
         }
     }
 }
