@@ -17,10 +17,11 @@ use crate::simd::*;
 
 /// Gradients take at most one part in this many of the budget.
 const BUDGET_PARTS: u64 = 8;
-/// A rotation leaves no jump along the later axes, where a warp would only add noise.
+/// Only this many axes get the random warp. A rotation leaves no jump along the later ones, where a warp
+/// would only add noise.
 const WARPED_AXES: usize = 2;
-/// The first variable carries most of the integrand, and its outermost points most of the error. It
-/// is drawn this much wider, so that their weights vanish.
+/// The first variable carries most of the integrand, and its outermost points most of the error. It is
+/// importance sampled with this standard deviation, so that their weights vanish.
 const WIDENING: f64 = 1.3;
 
 #[derive(Debug, Clone, PartialEq)]

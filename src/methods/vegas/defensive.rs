@@ -1,4 +1,4 @@
-//! Several VEGAS grids, defended by plain points.
+//! A defensive mixture of VEGAS grids and plain points.
 //!
 //! A grid starves whatever its training missed, so half of the points ignore the grids: a
 //! defensive mixture (Hesterberg 1995). Weighting every point by the mixture's density would undo
@@ -15,21 +15,20 @@ use crate::domain::{Axis, Sides, in_the_cube};
 use crate::engine::{Stage, Transform};
 use crate::simd::*;
 
-/// The grids explain values up to a multiple of their density. That is at least this,
-const LEAST_EXPLAINED: f64 = 1.5;
-/// and at most this, so that no score of theirs is a much larger multiple of the mean.
+/// The grids measure a value up to this many times what their density predicts, which bounds their
+/// scores. The excess is unexplained.
 const MOST_EXPLAINED: f64 = 8.0;
-/// From this density up the grids need no help. Below it, handing over in proportion keeps the
-/// weights of both kinds of point at 2 or less.
-const SELF_RELIANT: f64 = 2.0;
-/// Plain points still keep this much of their share by the balance heuristic, so that a large value
-/// which one meets shows. With all of it, they would measure a part of every pole too seldom.
-const KEPT: f64 = 0.05;
+/// From this density up, the grids measure the excess too. Below it, the plain points take a share
+/// that rises linearly, which keeps the weights of both kinds of point at 2 or less.
+const SUFFICIENT_DENSITY: f64 = 2.0;
+/// Plain points always get this fraction of their share by the balance heuristic, so that a large value
+/// shows when one of them meets it. With the whole share, they would add variance at every pole.
+const LEAST_PLAIN_SHARE: f64 = 0.05;
 
-/// The share of an unexplained value that is left to plain points, where the grids have a density.
+/// The share of an unexplained value that is left to plain points, where the grids have this `density`.
 #[inline(always)]
-fn handed_over(density: f64) -> f64 {
-    (1.0 - density / SELF_RELIANT).max(KEPT / (1.0 + density))
+fn plain_share(density: f64) -> f64 {
+    (1.0 - density / SUFFICIENT_DENSITY).max(LEAST_PLAIN_SHARE / (1.0 + density))
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -45,14 +44,13 @@ impl Grids {
     /// The density of the plain points, relative to uniform points as many as both kinds.
     pub(crate) const PLAIN_DENSITY: f64 = 0.5;
 
-    /// The grids explain up to `explained` times each output's `typical` size.
-    pub(super) fn new(grids: Vec<Arc<Grid>>, typical: &[f64], explained: f64) -> Option<Arc<Self>> {
-        let explained = explained.clamp(LEAST_EXPLAINED, MOST_EXPLAINED);
-        let limits = typical.iter().map(|typical| explained * typical).collect();
+    /// `typical` is the mean size of each output. With no grids, there is no mixture.
+    pub(super) fn new(grids: Vec<Arc<Grid>>, typical: &[f64]) -> Option<Arc<Self>> {
+        let limits = typical.iter().map(|typical| MOST_EXPLAINED * typical).collect();
         (!grids.is_empty()).then(|| Arc::new(Self { grids, limits }))
     }
 
-    /// The grids' slots in a cycle. Each has a power of two, at which a sequence is at its best.
+    /// The grids' slots in a cycle. Each grid gets a power of two of them, to keep its Sobol points balanced.
     fn grid_slots(&self) -> impl Iterator<Item = usize> {
         let spare = self.grids.len().next_power_of_two() - self.grids.len();
         (0..self.grids.len()).chain(0..spare)
@@ -127,14 +125,14 @@ impl Transform for Defensive<'_> {
             }
             let samples = own.iter_mut().zip(excess).zip(total).zip(&mut batch.weights[places]);
             for (((own, excess), &mut total), weight) in samples {
-                let handed_over = handed_over(total);
+                let plain_share = plain_share(total);
                 let doubled = 2.0 * std::mem::replace(weight, 1.0);
                 (*own, *excess) = match grid {
                     Some(_) => {
                         let balanced = doubled * (*own / total);
-                        (balanced, -balanced * handed_over)
+                        (balanced, -balanced * plain_share)
                     }
-                    None => (0.0, doubled * handed_over),
+                    None => (0.0, doubled * plain_share),
                 };
             }
         });
@@ -168,7 +166,7 @@ mod tests {
     fn scores(f: impl Fn(f64, f64) -> f64, typical: f64) -> Vec<f64> {
         const LEN: u64 = 1 << 17;
         let grids = vec![crowded(3.0, -1.0), crowded(2.0, -1.0), crowded(3.0, 1.0)];
-        let fitted = Fitted { grids: Grids::new(grids, &[typical], 8.0), jumps: Vec::new() };
+        let fitted = Fitted { grids: Grids::new(grids, &[typical]), jumps: Vec::new() };
         let problem = Problem::boxed(&[(-1.0, 1.0); 2]).unwrap();
         let stage = Stage::single(fitted.plan(&problem, &[0.0], LEN), 1, LEN);
         let evaluate = &mut |points: Points, values: &mut Values| {

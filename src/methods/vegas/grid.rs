@@ -15,9 +15,9 @@ pub(crate) const BINS: usize = 64;
 const LAST_BIN: usize = BINS - 1;
 /// The bins in a unit of length, before any are moved.
 const BINS_PER_UNIT: f64 = BINS as f64 / 2.0;
-/// Equal cells that each know their first bin. With eight to a bin, few hold an edge.
+/// The cells of a guide table. With eight to a bin, few hold an edge.
 const CELLS: usize = 8 * BINS;
-/// Products over many axes stop at this and its reciprocal, so that their ratios stay finite.
+/// Products over many axes are clamped to this and its reciprocal, so that their ratios stay finite.
 const WIDEST: f64 = 1e150;
 
 /// The lower edges of one axis's bins.
@@ -64,6 +64,7 @@ impl Grid {
     /// Maps the `places` of a batch. It multiplies `sparseness`, which may be empty, as
     /// [`thin`](Self::thin) would.
     pub(super) fn map(&self, batch: &mut Batch, places: Range<usize>, sparseness: &mut [f64]) {
+        /// The vectors whose bins are held at once, on the stack.
         const AT_ONCE: usize = 24;
         let (mut bins, weights) =
             ([[0; LANES]; AT_ONCE], vectors(&mut batch.weights[places.clone()]));
@@ -161,7 +162,7 @@ fn bin_of(edges: &BinEdges, place: f64) -> usize {
     edges[1..].partition_point(|&edge| edge <= place)
 }
 
-/// Finds the bin of a point on one axis.
+/// A guide table, which finds the bin of a point on one axis.
 #[derive(Debug, Clone)]
 struct Guide {
     /// The bin in which each cell starts. The upper half is for points that round past an end.
@@ -188,8 +189,8 @@ impl Guide {
     }
 }
 
-/// Whether the bins shrink towards this end bin as they do at a singularity, which a slope of zero
-/// tames.
+/// Whether the bins shrink towards this end bin as they do at a singularity. The cubic then gets a
+/// slope of zero there, which cancels the singularity.
 fn is_singular(edges: &BinEdges, end: usize) -> bool {
     /// Bins for x^−0.2 shrink by this much.
     const SINGULAR_RATIO: f64 = 1.35;

@@ -45,10 +45,10 @@ impl VegasMap {
         edges.map(|edge| edge.to_bits()).fold(0, crate::points::derive_key)
     }
 
-    /// Fits it to another integrand, of which it lacks only the size.
+    /// Fits it to another integrand, by estimating the mean size of each output.
     pub(crate) fn fit(&self, set_up: &mut SetUp) -> Result<Fitted, Interrupt> {
         let with_sizes = |typical: &[f64]| {
-            let grids = Grids::new(self.grids.clone(), typical, f64::INFINITY);
+            let grids = Grids::new(self.grids.clone(), typical);
             Fitted { grids, jumps: Vec::new() }
         };
         let fitted = with_sizes(&vec![0.0; set_up.outputs()]);

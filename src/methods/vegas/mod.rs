@@ -29,9 +29,9 @@ use defensive::{Defensive, Grids};
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Fitted {
-    /// With none, the points are plain.
+    /// With no grids, the points are plain.
     grids: Option<Arc<Grids>>,
-    /// For each output or for none, as [`Search::jumps`](crate::set_up::Search::jumps).
+    /// Empty, or one for each output, as [`Search::jumps`](crate::set_up::Search::jumps).
     jumps: Vec<f64>,
 }
 

@@ -7,41 +7,52 @@ use crate::simd::*;
 
 /// Each bin's share of the probability, when the grid is to stay as it is.
 const EVEN: f64 = 1.0 / BINS as f64;
-/// Masses are flattened until they are worth this many equal ones, about one to a bin.
+/// Masses are tempered until their effective sample size is this, which is nearly one to a bin.
 const ENOUGH_SAMPLES: f64 = 40.0;
 /// Six square roots bring masses that differ by 10⁶⁴ within a factor of ten.
-const MOST_FLATTENINGS: usize = 6;
-/// The passes of the blur, times the root of the effective samples. A pass widens it by 0.7 bins.
+const MOST_TEMPERINGS: usize = 6;
+/// The blur makes this many passes, divided by the root of the effective sample size. After k passes
+/// its standard deviation is 0.7 √k bins.
 const BLUR: f64 = 250.0;
-/// The blur stops at a twelfth of the axis.
+/// With this many passes, that is a twelfth of the axis.
 const MOST_PASSES: f64 = 60.0;
 /// A step goes at most this far towards its target, so that no bin is emptied.
 const MOST_TRUST: f64 = 0.95;
 /// With fewer samples than about three to a bin, noise alone makes some bins stand out.
 const LEAST_FOR_SHARP_BINS: f64 = 200.0;
+/// A sharp bin exceeds the blur by this many standard errors, which noise seldom does among 64 bins.
+const SHARP_ERRORS: f64 = 3.0;
+/// It also exceeds the blur by this share, since a smaller difference is not worth a rough grid.
+const SHARP_EXCESS: f64 = 0.1;
+/// After a step, this probability divided by the axes stays uniform on each, so that a grid can recover
+/// from a false step. That leaves exp(−0.5), or three fifths, of the points adapted on every axis.
+const UNIFORM_IN_A_STEP: f64 = 0.5;
+/// The same for a grid that starts at a point, where an axis may not matter at all. That leaves
+/// exp(−1.5), or a fifth, of the points near the start on every axis.
+const UNIFORM_AT_A_START: f64 = 1.5;
+/// With few axes, no more than this probability stays uniform on each.
+const MOST_UNIFORM: f64 = 0.25;
 /// Repeated steps could close in on a singularity until floats cannot tell the edges apart.
 const NARROWEST_BIN: f64 = 1e-10;
 
 type Shares = [f64; BINS];
 
-/// The grid that follows `grid`, whose samples came from `points` and attract as their `masses`.
+/// The grid that follows `grid`, whose samples came from `points` and have these `masses`.
 pub(super) fn refined(grid: &Grid, points: &dyn PointSet, mut masses: Vec<f64>) -> Grid {
-    // Where a few masses outweigh the rest, flattening them all makes the grid close in on a narrow
-    // peak by steps, and not leap to the one point that glimpsed it.
+    // Where a few masses outweigh the rest, tempering makes the grid approach a narrow peak by steps.
+    // Without it, the grid would collapse onto the one sample that met the peak.
     let mut effective = effective_samples(&masses);
     if effective == 0.0 {
         return Grid::new(grid.edges.clone());
     }
-    for _ in 0..MOST_FLATTENINGS {
+    for _ in 0..MOST_TEMPERINGS {
         if effective < ENOUGH_SAMPLES {
             masses.iter_mut().for_each(|mass| *mass = mass.sqrt());
             effective = effective_samples(&masses);
         }
     }
     let axes = grid.edges.len();
-    // Some probability stays uniform, so that a grid can recover from a false step. Over all the
-    // axes, that costs two points in five.
-    let uniform = 0.5 / (axes as f64).max(2.0);
+    let uniform = (UNIFORM_IN_A_STEP / axes as f64).min(MOST_UNIFORM);
     let edges = grid.edges.iter().zip(shares(points, axes, &masses)).map(|(old, shares)| {
         let shares = denoised(normalised(shares), effective, masses.len() as f64, axes);
         regridded(old, &with_uniform(old, shares, uniform))
@@ -71,7 +82,7 @@ fn shares(points: &dyn PointSet, axes: usize, masses: &[f64]) -> Vec<Shares> {
 }
 
 /// Blurs the shares more when they rest on fewer samples, and shrinks them towards "no change" by
-/// as much as noise explains. Noise in a grid adds variance on every axis.
+/// as much as noise explains, as the James–Stein estimator does. Noise in a grid adds variance on every axis.
 fn denoised(raw: Shares, effective: f64, samples: f64, axes: usize) -> Shares {
     let passes = (BLUR / effective.sqrt()).clamp(1.0, MOST_PASSES) as usize;
     let blurred = blurred(raw, passes);
@@ -83,12 +94,11 @@ fn denoised(raw: Shares, effective: f64, samples: f64, axes: usize) -> Shares {
     let noise = noise * f64::from(axes.ilog2()).max(2.0) / 2.0;
     let signal = sum_of(&blurred, |share| (share - EVEN) * (share - EVEN));
     let trust = if signal > noise { (1.0 - noise / signal).min(MOST_TRUST) } else { 0.0 };
-    // A bin that stands three standard errors and a tenth above the blur is a real feature, such
-    // as a singular end.
+    // A bin that stands well above the blur is a real feature, such as a singular end, and is kept.
     let clear_of_noise =
-        if effective > LEAST_FOR_SHARP_BINS { 3.0 * (spread * EVEN).sqrt() } else { 1.0 };
+        if effective > LEAST_FOR_SHARP_BINS { SHARP_ERRORS * (spread * EVEN).sqrt() } else { 1.0 };
     normalised(std::array::from_fn(|bin| {
-        let is_sharp = raw[bin] > blurred[bin] + clear_of_noise.max(blurred[bin] / 10.0);
+        let is_sharp = raw[bin] > blurred[bin] + clear_of_noise.max(SHARP_EXCESS * blurred[bin]);
         if is_sharp { raw[bin] } else { EVEN + trust * (blurred[bin] - EVEN) }
     }))
 }
@@ -125,20 +135,16 @@ fn regridded(old: &BinEdges, shares: &Shares) -> BinEdges {
 
 /// A grid that samples the neighbourhood of `place`, out to about `reach` on each axis.
 pub(super) fn around(place: &[f64], reach: f64) -> Grid {
-    /// A coordinate lies this near an end once in a hundred times, so it is likely to be the cause.
-    const AT_AN_END: f64 = 0.01;
+    let (scale, uniform) =
+        (reach / 2.0, (UNIFORM_AT_A_START / place.len() as f64).min(MOST_UNIFORM));
     let edges = place.iter().map(|&centre| {
-        let gap = 1.0 - centre.abs();
-        let scale =
-            if gap < AT_AN_END { gap.max(BINS as f64 * NARROWEST_BIN) } else { reach / 2.0 };
         // Quantiles of the logistic distribution, cut off at the ends.
         let [low, high] = [-1.0, 1.0].map(|end| 1.0 / (1.0 + libm::exp((centre - end) / scale)));
         let edges = std::array::from_fn(|bin| match low + (high - low) * bin as f64 * EVEN {
             _ if bin == 0 => -1.0,
             share => centre + scale * libm::log(share / (1.0 - share)),
         });
-        // An axis may not matter at all, so some points roam. A fifth stay near on every axis.
-        regridded(&edges, &with_uniform(&edges, [EVEN; BINS], (1.5 / place.len() as f64).min(0.25)))
+        regridded(&edges, &with_uniform(&edges, [EVEN; BINS], uniform))
     });
     Grid::new(edges.collect())
 }

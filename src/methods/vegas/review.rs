@@ -6,15 +6,12 @@ use crate::domain::{Block, in_the_cube};
 use crate::set_up::{Feature, Search, SetUp, sizes};
 use crate::simd::sum_of;
 
-/// A value this many times what the grids predict starts a new one.
-const SUSPECT: f64 = 16.0;
-/// Half of what a set-up leaves can have ten times the variance of a whole run of Sobol points. So
-/// the grids may miss this share of it, and the error is still within 1.5 times theirs.
+/// A value this many times what the grids predict is unexplained, and starts a new grid.
+const UNEXPLAINED: f64 = 16.0;
+/// The grids may leave this share of the search's variance unexplained. The plain half of the points
+/// measures it with up to ten times the variance of a whole run of Sobol points, so the error is
+/// still within 1.5 times that of such a run.
 const MOST_MISSED: f64 = 0.1;
-/// With fewer hits than this for each grid, a fifth of the features have had none.
-const HITS_FOR_A_GRID: usize = 2;
-/// Two features are common, and no sign of more.
-const TWO_TAILS: usize = 2;
 /// In more axes than this, a sample's neighbours say little about it.
 const MOST_AXES_FOR_NEIGHBOURS: usize = 6;
 
@@ -27,15 +24,15 @@ pub(crate) struct Unexplained {
 }
 
 impl Training {
-    /// Holds the grids against the search, and against the extremes of every other stage.
+    /// Compares the grids with the samples of the search, and with the extremes of every other stage.
     pub(crate) fn review(&mut self, set_up: &SetUp, search: &Search) -> Unexplained {
         let (sides, constants) = (&set_up.problem.axes, &set_up.normalisation.constants);
         let axes = self.channels[0].grid.edges.len();
         let (sizes, explainers) =
             (sizes(&search.scores, &self.typical), self.explainers(self.channels.len()));
         let (mut ratios, mut missed) = (Vec::with_capacity(sizes.len()), 0.0);
-        let (mut worst, floor) = ((SUSPECT, Vec::new()), self.floor());
-        let mut suspect = |size: f64, place: Vec<f64>| {
+        let (mut worst, floor) = ((UNEXPLAINED, Vec::new()), self.floor());
+        let mut consider = |size: f64, place: Vec<f64>| {
             let density = floor
                 + explainers.iter().map(|channel| channel.grid.density_at(&place)).sum::<f64>();
             if size > worst.0 * density {
@@ -44,18 +41,13 @@ impl Training {
         };
         search.points.replay(axes, 0..sizes.len() as u64, |batch| {
             let explained = densities(explainers, floor, batch);
-            let sampled = if self.is_first_poor() {
-                &densities(&self.channels, floor, batch)
-            } else {
-                &explained
-            };
             for (sample, &size) in sizes[batch.start as usize..][..batch.len].iter().enumerate() {
                 ratios.push(size / explained[sample]);
-                if size > SUSPECT * explained[sample] && axes <= MOST_AXES_FOR_MORE_GRIDS {
-                    suspect(size, batch.points(axes).point(sample));
-                }
-                if size > SUSPECT * sampled[sample] {
-                    missed += size * size / (1.0 + sampled[sample]);
+                if size > UNEXPLAINED * explained[sample] {
+                    missed += size * size / (1.0 + explained[sample]);
+                    if axes <= MOST_AXES_FOR_MORE_GRIDS {
+                        consider(size, batch.points(axes).point(sample));
+                    }
                 }
             }
         });
@@ -65,15 +57,10 @@ impl Training {
             for extreme in extremes {
                 let size =
                     extreme.above(constant, ln_unit).abs() / typical / constants.len() as f64;
-                suspect(size, in_the_cube(sides, &extreme.point));
+                consider(size, in_the_cube(sides, &extreme.point));
             }
         }
-        // Where nearly every hit needed a grid of its own, most such features have had no hit.
-        let later = self.channels[1..].iter().filter(|channel| !channel.masses.is_empty()).count();
-        let hits = sizes.iter().filter(|&&size| size > 0.0).count();
-        let has_unseen = later > TWO_TAILS && hits < HITS_FOR_A_GRID * later;
-        self.covers_the_search =
-            missed <= MOST_MISSED * sum_of(&sizes, |size| size * size) && !has_unseen;
+        self.covers_the_search = missed <= MOST_MISSED * sum_of(&sizes, |size| size * size);
         // With several outputs, it would be unclear which has the feature.
         let mut isolated = Vec::new();
         if !self.is_sparse && axes <= MOST_AXES_FOR_NEIGHBOURS && constants.len() == 1 {

@@ -1,10 +1,10 @@
-//! Training: a search with plain points, a first VEGAS grid, and one more grid for each feature
-//! that the grids so far do not explain.
+//! Multi-channel training: a search with plain points, a first VEGAS grid, and one more grid for each
+//! feature that the grids so far do not explain.
 //!
 //! A grid is a product over axes, so a second peak with a tenth of the integral gets a tenth of
-//! each axis, and 10⁻ᵈ of the points. The grid then loses it for good. But the plain points that
-//! touched even its far flank show more than the grid's density predicts. A new grid starts at the
-//! worst of them, and learns only from what is unexplained, so it climbs to that peak.
+//! each axis, and 10⁻ᵈ of the points. The grid then loses it for good. But a plain point on even its
+//! far flank has a larger value than the grid's density predicts. A new grid starts at the worst such
+//! sample, and learns only from the unexplained part of each value, so it converges on that peak.
 
 use std::sync::Arc;
 
@@ -25,55 +25,55 @@ use crate::simd::*;
 
 /// The rounds that each grid is trained for. The first has twice as many if VEGAS was named.
 pub(crate) const ROUNDS: u64 = 5;
-/// A round needs a sample for every other bin to learn anything,
+/// A round needs a sample for every other bin to learn anything.
 pub(super) const SHORTEST_ROUND: u64 = BINS as u64 / 2;
-/// and does well with four to a bin.
+/// A round does well with four samples to a bin.
 pub(super) const FULL_ROUND: u64 = 4 * BINS as u64;
-/// Past this many samples for every eight axes, a longer round no longer improves a grid.
+/// In a few axes, a round longer than this no longer improves a grid.
 const LONGEST_ROUND: u64 = 8_192;
+/// Every axis adds noise to the weights, so each group of this many adds `LONGEST_ROUND` to that limit.
+const AXES_IN_A_GROUP: u64 = 8;
+/// The limit stops growing at this many groups, which bounds the cost of training.
+const MOST_GROUPS: u64 = 4;
+/// A later grid has one feature to learn and starts near it, so its rounds are this many times shorter.
+const LATER_SHORTENING: u64 = 4;
 /// A set-up of this many evaluations has room for ten of the shortest rounds and a search.
 pub(super) const LEAST_TRAINING: u64 = 500;
-/// A grid after the first learns from values above this many times what the others predict.
-const LEFT_TO_OTHERS: f64 = 4.0;
-/// A grid takes turns from the others, so it must remove this share of the first one's variance.
-const WORTH_A_TURN: f64 = 0.25;
-/// Replicates gain most on an even integrand, so a variance counts as at least this.
-const LEAST_VARIANCE: f64 = 0.2;
-/// A grid that starts at one point must still spread out over every axis that does not matter. In more axes
-/// than this, a search must have a quarter as many hits for that to pay.
+/// A later grid learns only from values above this many times what the others predict. Below that, the
+/// excess is the others' ordinary misfit.
+const EXPLAINED_BY_OTHERS: f64 = 4.0;
+/// A grid that starts at one point must spread out again over every axis that does not matter. In more
+/// axes than this, that pays only if the search has under `VERY_FEW_HITS`.
 const MOST_AXES_FOR_A_LOCAL_START: usize = 10;
-/// An even search has a relative variance below this.
+/// With fewer effective samples than this, even a rough first grid cannot be learned from the search.
+const VERY_FEW_HITS: f64 = FEW_HITS / 4.0;
+/// Below this relative variance of the search, a grid has little to gain.
 const EVEN_VARIANCE: f64 = 1.5;
-/// And so many of its largest values lie within `EVEN_TOP` of each other, which those near a singularity do not.
-const TOP: usize = 16;
-const EVEN_TOP: f64 = 1.6;
-/// A poor first grid is dropped once later ones hold this share of its mass.
-const REPLACED: f64 = 0.8;
-/// The largest values of a round, which count for no more than the next.
-const STRAYS: usize = 2;
-/// A lone grid explains values up to this many times the largest of its last round.
-const HEADROOM: f64 = 1.5;
-/// A flank below this share of the typical size is too far from its peak to climb in a few rounds.
+/// A bounded integrand has this many values near its largest. A singular one does not.
+const NEAR_THE_TOP: usize = 16;
+/// A value is near the largest if it is within this factor of it.
+const TOP_RATIO: f64 = 1.6;
+/// A flank below this share of the mean size is too far from its peak to reach it in a few rounds.
 const LEAST_BACKGROUND: f64 = 1e-7;
+/// Every sample pays for the density of every grid, so there are at most this many.
 const MOST_GRIDS: usize = 8;
 /// In more axes than this, a point's neighbourhood is no smaller than the cube.
 pub(crate) const MOST_AXES_FOR_MORE_GRIDS: usize = 24;
-/// A new grid reaches as far as the search's points are apart, up to a fifth of each axis.
+/// A new grid reaches as far as the search's points are apart, up to this, which is a fifth of an axis.
 const WIDEST_START: f64 = 0.4;
 
 pub(crate) struct Training {
-    /// For each output, the mean size of the integrand on the cube, as far as the grids know it.
+    /// For each output, the mean size of the integrand on the cube, from the first grid's last round.
     pub(super) typical: Vec<f64>,
     /// For each output, its median size in the search.
     backgrounds: Vec<f64>,
+    /// As [`Search::jumps`].
     jumps: Vec<f64>,
     /// The last is in training.
     pub(super) channels: Vec<Channel>,
     /// The relative variance of the first grid's scores.
     variance: f64,
-    /// The largest size in the first grid's last round, but for strays.
-    largest: f64,
-    /// Whether the grids explain so much of what the search saw that they cannot do harm.
+    /// Whether the grids explain nearly all of the variance that the search saw.
     pub(super) covers_the_search: bool,
     /// Whether the search had so few hits that a pilot would have none. Grids then start at those hits.
     pub is_sparse: bool,
@@ -87,8 +87,8 @@ pub(super) struct Channel {
     pub grid: Arc<Grid>,
     /// Where it started. Empty for the first.
     origin: Vec<f64>,
-    /// What it adds to the mean size of each output. Empty if it is not worth sampling.
-    pub masses: Vec<f64>,
+    /// The mass that it explains, as a multiple of the typical size. Zero if it has learned nothing.
+    mass: f64,
 }
 
 /// The transform of a round: one grid, with no plain points.
@@ -112,9 +112,10 @@ pub(crate) fn round_len(set_up: &SetUp) -> Option<u64> {
         Some(_) => SHORTEST_ROUND,
         None => (2 * set_up.budget / STAGE_PARTS).min(FULL_ROUND),
     };
-    let most = LONGEST_ROUND * floor_power_of_two(set_up.problem.axes.len() as u64 / 8).min(4);
+    let groups = floor_power_of_two(set_up.problem.axes.len() as u64 / AXES_IN_A_GROUP);
+    let most = LONGEST_ROUND * groups.min(MOST_GROUPS);
     let len = set_up.held((set_up.budget / STAGE_PARTS).clamp(least, most));
-    // With fewer points than axes, some axes of a sequence are copies of others, and mislead.
+    // With fewer points than axes, some axes of a Sobol sequence are copies of others.
     (len >= (set_up.axes() as u64).max(SHORTEST_ROUND)).then_some(len)
 }
 
@@ -123,14 +124,13 @@ impl Training {
     pub(crate) fn new(search: &Search, axes: usize) -> Self {
         let sizes = |row: &Vec<f64>| row.iter().map(|score| score.abs()).collect();
         let grid = Arc::new(Grid::uniform(axes));
-        let few_hits = if axes > MOST_AXES_FOR_A_LOCAL_START { FEW_HITS / 4.0 } else { FEW_HITS };
+        let few_hits = if axes > MOST_AXES_FOR_A_LOCAL_START { VERY_FEW_HITS } else { FEW_HITS };
         let mut training = Self {
             typical: search.typical.clone(),
             backgrounds: search.scores.iter().map(|row| median(sizes(row))).collect(),
             jumps: search.jumps.clone(),
-            channels: vec![Channel { grid, origin: Vec::new(), masses: Vec::new() }],
+            channels: vec![Channel { grid, origin: Vec::new(), mass: 0.0 }],
             variance: 0.0,
-            largest: 0.0,
             covers_the_search: false,
             is_sparse: (f64::MIN_POSITIVE..few_hits).contains(&search.effective)
                 && axes <= MOST_AXES_FOR_MORE_GRIDS,
@@ -139,19 +139,18 @@ impl Training {
         if search.effective > 0.0 && !training.is_sparse {
             training.learn(&*search.points, &search.scores);
             training.is_even = training.variance < EVEN_VARIANCE
-                && count_near_top(&search.sizes, EVEN_TOP) >= TOP
+                && count_near_top(&search.sizes, TOP_RATIO) >= NEAR_THE_TOP
                 && training.backgrounds.iter().all(|&size| size > 0.0);
         }
         training
     }
 
-    /// The samples in a round of the next grid. Once there is one, another has one feature to learn, and
-    /// starts near it.
+    /// The samples in a round of the next grid.
     pub(crate) fn next_round_len(&self, set_up: &SetUp) -> u64 {
         let first = round_len(set_up).unwrap_or(0);
         let least =
             floor_power_of_two(set_up.budget / (2 * STAGE_PARTS)).clamp(FULL_ROUND / 2, FULL_ROUND);
-        if self.has_grids() { (first / 4).max(first.min(least)) } else { first }
+        if self.has_grids() { (first / LATER_SHORTENING).max(first.min(least)) } else { first }
     }
 
     /// Trains the last grid for so many `rounds` of `len` samples.
@@ -170,23 +169,14 @@ impl Training {
             let samples = set_up.sample_plan(plan, len)?;
             self.learn(&*samples.pipeline.points, &samples.scores);
         }
-        if let [_, .., last] = &self.channels[..] {
-            let counted = self.explainers(self.channels.len() - 1);
-            let typical = self.typical.iter().enumerate().map(|(output, typical)| {
-                let masses =
-                    counted.iter().chain([last]).filter_map(|channel| channel.masses.get(output));
-                typical.max(masses.sum())
-            });
-            self.typical = typical.collect();
-        }
         Ok(())
     }
 
     pub(crate) fn has_grids(&self) -> bool {
-        self.channels.iter().any(|channel| !channel.masses.is_empty())
+        self.channels.iter().any(|channel| channel.mass > 0.0)
     }
 
-    /// Whether there are grids, which cannot do harm.
+    /// Whether there are grids, and they explain nearly all that the search saw.
     pub(crate) fn is_safe(&self) -> bool {
         self.covers_the_search && self.has_grids()
     }
@@ -196,13 +186,13 @@ impl Training {
         self.variance > POOR
     }
 
-    /// Those of the first `count` grids that explain anything.
+    /// The first `count` grids, without the very first if it is poor or has learned nothing.
     pub(super) fn explainers(&self, count: usize) -> &[Channel] {
-        let has_first = !self.is_first_poor() && !self.channels[0].masses.is_empty();
+        let has_first = !self.is_first_poor() && self.channels[0].mass > 0.0;
         &self.channels[usize::from(!has_first).min(count)..count]
     }
 
-    /// What counts as explained everywhere: the background, unless the first grid stands for it.
+    /// The density that counts as explained everywhere: the background, unless the first grid covers it.
     pub(super) fn floor(&self) -> f64 {
         let shares = self
             .backgrounds
@@ -229,40 +219,21 @@ impl Training {
         let share = (sizes.len() as f64).recip();
         if is_first {
             self.variance = sum_of(&sizes, |size| size * size * share) - 1.0;
-            self.largest = largest_but_strays(&sizes);
             channel.grid = Arc::new(refined(&channel.grid, points, sizes));
-            channel.masses =
-                if channel.grid.is_uniform() { Vec::new() } else { self.typical.clone() };
+            channel.mass = if channel.grid.is_uniform() { 0.0 } else { 1.0 };
             return;
         }
 
-        let (mut unexplained, mut saving) = (Vec::with_capacity(sizes.len()), 0.0);
+        let mut unexplained = Vec::with_capacity(sizes.len());
         points.replay(channel.grid.edges.len(), 0..sizes.len() as u64, |batch| {
             channel.grid.apply(batch);
             let others = densities(&earlier, floor, batch);
-            for ((size, other), weight) in
-                sizes[batch.start as usize..].iter().zip(others).zip(&*batch.weights)
-            {
-                let excess = (size - LEFT_TO_OTHERS * other * weight).max(0.0);
-                // What this would add to the mean square of the scores, without this grid.
-                saving +=
-                    excess * size * share / (weight * (1.0 + other) / 2.0).max(f64::MIN_POSITIVE);
-                unexplained.push(excess);
+            let samples = sizes[batch.start as usize..].iter().zip(others).zip(&*batch.weights);
+            for ((size, other), weight) in samples {
+                unexplained.push((size - EXPLAINED_BY_OTHERS * other * weight).max(0.0));
             }
         });
-        // A stray point on another feature could outweigh all that this grid has found.
-        let most = largest_but_strays(&unexplained);
-        let mass = |row: &Vec<f64>| {
-            let samples = row
-                .iter()
-                .zip(unexplained.iter().zip(&sizes))
-                .filter(|(_, (excess, _))| **excess > 0.0);
-            samples
-                .map(|(score, (excess, size))| score.abs() * share * (excess.min(most) / size))
-                .sum()
-        };
-        let is_worthwhile = saving > WORTH_A_TURN * self.variance.clamp(LEAST_VARIANCE, POOR);
-        channel.masses = if is_worthwhile { scores.iter().map(mass).collect() } else { Vec::new() };
+        channel.mass = sum_of(&unexplained, |excess| excess * share);
         channel.grid = Arc::new(refined(&channel.grid, points, unexplained));
     }
 
@@ -275,40 +246,17 @@ impl Training {
         }
         let spacing = 2.0 * libm::pow(search.len() as f64, -1.0 / origin.len() as f64);
         let grid = Arc::new(around(&origin, spacing.min(WIDEST_START)));
-        self.channels.push(Channel { grid, origin, masses: Vec::new() });
+        self.channels.push(Channel { grid, origin, mass: 0.0 });
         true
     }
 
-    /// The grids that are worth sampling.
+    /// The grids that have learned anything, the heaviest first.
     pub(crate) fn fitted(&self) -> Fitted {
-        let weight = |channel: &Channel| {
-            let shares =
-                channel.masses.iter().zip(&self.typical).map(|(mass, typical)| mass / typical);
-            shares.filter(|share| share.is_finite()).sum::<f64>()
-        };
-        let mut kept: Vec<_> =
-            self.channels.iter().filter(|channel| !channel.masses.is_empty()).collect();
-        let later: f64 = self.channels.iter().skip(1).map(weight).sum();
-        if self.is_first_poor() && later > REPLACED * weight(&self.channels[0]) {
-            kept.retain(|channel| !channel.origin.is_empty());
-        }
-        kept.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
-        let grids: Vec<_> = kept.into_iter().map(|channel| channel.grid.clone()).collect();
-        let is_lone =
-            self.typical.len() == 1 && grids.len() == 1 && !self.channels[0].masses.is_empty();
-        let explained = if is_lone { HEADROOM * self.largest } else { f64::INFINITY };
-        Fitted { grids: Grids::new(grids, &self.typical, explained), jumps: self.jumps.clone() }
+        let mut kept = Vec::from_iter(self.channels.iter().filter(|channel| channel.mass > 0.0));
+        kept.sort_by(|a, b| b.mass.total_cmp(&a.mass));
+        let grids = kept.into_iter().map(|channel| channel.grid.clone()).collect();
+        Fitted { grids: Grids::new(grids, &self.typical), jumps: self.jumps.clone() }
     }
-}
-
-fn largest_but_strays(sizes: &[f64]) -> f64 {
-    let mut top = [0.0; STRAYS + 1];
-    for mut size in sizes.iter().copied() {
-        if size > top[STRAYS] {
-            top.iter_mut().for_each(|own| (*own, size) = (size.max(*own), size.min(*own)));
-        }
-    }
-    top[STRAYS]
 }
 
 /// `floor` plus the sum of the channels' densities at each point of the batch.
