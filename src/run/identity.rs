@@ -13,7 +13,7 @@ pub(crate) struct Identity {
     /// [`fingerprint`], and a batched integrand of over 16 outputs adds ", in groups".
     pub domain: String,
     pub bounds: Vec<(f64, f64)>,
-    /// A [`Method`]'s name, "automatic", "given map" or "darts".
+    /// A [`Method`](crate::Method)'s name, "automatic", "given map" or "darts".
     pub method: String,
     /// The floor and ceiling of a box for darts.
     pub heights: Option<(f64, f64)>,
