@@ -119,15 +119,15 @@ impl Moments {
             let mut lanes = Lanes::new(simd, origin);
             let mut all = lanes.sum;
             for (replicate, count) in Layout::counts(scores.len() as u64, width).enumerate() {
-                let mut turn = replicate;
+                let mut vector = replicate;
                 lanes.sum = splat(simd, 0.0);
-                while turn + width < whole.len() {
-                    lanes.add(load(simd, &whole[turn]), load(simd, &whole[turn + width]));
-                    turn += 2 * width;
+                while vector + width < whole.len() {
+                    lanes.add(load(simd, &whole[vector]), load(simd, &whole[vector + width]));
+                    vector += 2 * width;
                 }
-                if turn <= whole.len() {
-                    let next = if turn + width == whole.len() { &last } else { &filler };
-                    lanes.add(load(simd, whole.get(turn).unwrap_or(&last)), load(simd, next));
+                if vector <= whole.len() {
+                    let next = if vector + width == whole.len() { &last } else { &filler };
+                    lanes.add(load(simd, whole.get(vector).unwrap_or(&last)), load(simd, next));
                 }
                 if let Some(sum) = sums.get_mut(replicate) {
                     *sum = total(lanes.sum) + origin * count as f64;

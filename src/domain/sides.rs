@@ -41,7 +41,7 @@ impl Transform for Sides<'_> {
 }
 
 impl Sides<'_> {
-    /// How many times sparser than uniform points its own are in the middle of up to `most` axes.
+    /// How many times sparser than uniform its points are at the centre, counting up to `most` axes.
     pub(crate) fn thinning(&self, most: usize) -> f64 {
         let smoothed = if self.is_smoothed { self.axes.len().min(most) } else { 0 };
         (0..smoothed).map(|_| smoothing_slope_at(0.0)).product()

@@ -1,6 +1,6 @@
 //! Which replicate, and which point of its sequence, each sample is.
 //!
-//! Replicates take turns, eight points at a time, and one turn each makes a round. All replicates
+//! Samples are dealt to the replicates eight at a time, and one vector each makes a round. All replicates
 //! then grow together, and each vector of samples belongs to just one.
 
 use std::ops::Range;
@@ -30,7 +30,7 @@ pub(crate) struct Round {
 impl Layout {
     pub(crate) const SINGLE: Self = Self { replicates: 0..0, first_point: 0, slots: Vec::new() };
 
-    /// The turns in a round.
+    /// The vectors in a round.
     pub(crate) fn width(&self) -> usize {
         self.replicates.len().max(1)
     }
@@ -38,9 +38,9 @@ impl Layout {
     /// The rounds in `count` vectors from sample `first`, a multiple of eight.
     #[inline(always)]
     pub(crate) fn rounds(&self, first: u64, count: usize) -> impl Iterator<Item = Round> + use<> {
-        let (turn, width) = (first / LANES as u64, self.width());
-        let mut index = self.first_point / LANES as u64 + turn / width as u64;
-        let (mut first_replicate, mut done) = ((turn % width as u64) as usize, 0);
+        let (vector, width) = (first / LANES as u64, self.width());
+        let mut index = self.first_point / LANES as u64 + vector / width as u64;
+        let (mut first_replicate, mut done) = ((vector % width as u64) as usize, 0);
         std::iter::from_fn(move || {
             let vectors = done..count.min(done + width - first_replicate);
             let round = Round { index, first_replicate, vectors: vectors.clone() };
@@ -88,9 +88,9 @@ mod tests {
     #[test]
     fn each_part_of_a_mixture_walks_the_whole_sequence_in_order() {
         let layout = Layout { replicates: 0..3, first_point: 0, slots: vec![0, 1, 0, 2, 0, 1] };
-        for (part, turns) in [(0, 15), (1, 10), (2, 5)] {
+        for (part, rounds) in [(0, 15), (1, 10), (2, 5)] {
             let own = (0..30).filter(|&round| layout.part(round) == part);
-            assert!(own.map(|round| layout.first_index(round)).eq((0..turns).map(|turn| 8 * turn)));
+            assert!(own.map(|round| layout.first_index(round)).eq((0..rounds).map(|vector| 8 * vector)));
         }
     }
 

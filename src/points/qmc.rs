@@ -147,17 +147,17 @@ impl Qmc {
                 let warps = &self.warps[axis * replicates + round.first_replicate..][..count];
                 let places = &mut vectors(&mut batch.rows[axis * batch.stride..])
                     [round.vectors.start..][..count];
-                for turn in 0..count {
-                    let (shift, [slide, squeeze]) = (shifts[turn], warps[turn]);
+                for vector in 0..count {
+                    let (shift, [slide, squeeze]) = (shifts[vector], warps[vector]);
                     let s = match sequence {
                         Sequence::Sobol => coordinates(points ^ shift),
                         Sequence::Lattice => coordinates(points + shift),
                         Sequence::BakerLattice => one - coordinates(points + shift).abs() * 2.0,
                     };
                     let (room, pull) = (one - s * s, s * squeeze + slide);
-                    (s + room * pull).store_array(&mut places[turn]);
+                    (s + room * pull).store_array(&mut places[vector]);
                     let slope = (room * squeeze + one) - (s + s) * pull;
-                    (load(simd, &weights[turn]) * slope).store_array(&mut weights[turn]);
+                    (load(simd, &weights[vector]) * slope).store_array(&mut weights[vector]);
                 }
             }
         }

@@ -7,7 +7,7 @@ use crate::simd::LANES;
 /// Fewer replicates than this say too little, and the formula for independent points, which
 /// overrates their error, serves.
 pub(crate) const LEAST_REPLICATES: usize = 4;
-/// Replicates take samples in turns of one vector, so this many samples reach enough of them.
+/// Replicates take samples one vector at a time, so this many samples reach enough of them.
 pub(crate) const LEAST_TO_GROUP: u64 = ((LEAST_REPLICATES - 1) * LANES + 1) as u64;
 /// Fewer replicates than this show nothing of their distribution's shape.
 const LEAST_FOR_SHAPE: usize = 8;

@@ -21,7 +21,7 @@ pub(crate) const SAMPLES_AT_A_JUMP: f64 = 1.5;
 const HIDDEN: f64 = 4.0;
 /// A value is clear of zero if it is at least this many errors from it.
 pub(crate) const CLEAR_OF_ZERO: f64 = 5.0;
-/// A witness that adds over this many times a measurement's own error contradicts it.
+/// An unexplained value that adds over this many times a measurement's own error contradicts it.
 const CONTRADICTED: f64 = 2.0;
 
 /// An output's value is `scale` × (its offset + its mean score), however the points were placed.

@@ -53,7 +53,7 @@ impl OutputEstimate {
         }
     }
 
-    /// This reading with `factor` times the error in place of its caveat.
+    /// This estimate with `factor` times the error in place of its caveat.
     pub(crate) fn widened(self, factor: f64) -> Self {
         let std_error = factor * self.estimate.std_error;
         let estimate = Estimate { std_error, caveat: None, ..self.estimate };
@@ -229,7 +229,7 @@ fn disagree(first: &Estimate, second: &Estimate) -> bool {
     (first.value - second.value).abs() > first.half_width(AGREEMENT) + second.half_width(AGREEMENT)
 }
 
-/// Joins readings, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
+/// Joins estimates, the heaviest first, with Welch and Satterthwaite's degrees of freedom.
 fn join(weights: &[f64], outputs: impl IntoIterator<Item = OutputEstimate>) -> OutputEstimate {
     let weighted = weights.iter().copied().zip(outputs);
     let parts = &Vec::from_iter(weighted.filter(|&(weight, _)| weight > 0.0));
