@@ -12,8 +12,9 @@ use crate::set_up::SetUp;
 /// A pilot has missed a value that would score this many times as much as any of its own samples. Scores are
 /// predicted only to a factor of 1.5, and the largest of a few hundred varies by 2.
 const MISSED: f64 = 3.0;
-/// A method must promise this many times less error than Sobol points, which is the noise between two pilots.
-const LEAST_GAIN: f64 = 1.35;
+/// Eight replicates give an error only to about this factor. A smaller gain is taken for luck, both on independent
+/// points and on Sobol points, which are the safest choice.
+const NOISE: f64 = 1.35;
 /// No method may promise more than this many times the error of Sobol points, on any output,
 const MOST_LOSS: f64 = 1.5;
 /// unless their relative error on some output is above this, which means fewer than 25 hits.
@@ -48,7 +49,7 @@ impl Pilot<'_> {
             square -= mean * mean / self.len as f64;
         }
         // It gains on independent points as a power of the count, which is trusted up to the count's square.
-        let ln_gain = ln(square.max(1.0)) / 2.0;
+        let ln_gain = (ln(square.max(1.0)) / 2.0 - ln(NOISE)).max(0.0);
         let growth = (ln(budget / TYPICAL_REPLICATES as f64 / points) / ln(points)).clamp(0.0, 1.0);
         let order =
             if self.plan.method == Method::SmoothedLattice { LATE_CONVERGENCE } else { 1.0 };
@@ -116,7 +117,7 @@ pub(super) fn winner(set_up: &SetUp, pilots: &[Pilot], budget: f64) -> Option<Me
     let loss = |(method, errors): &(Method, Vec<f64>)| {
         let mean = errors.iter().map(|&error| ln(error.max(f64::MIN_POSITIVE))).sum::<f64>()
             / errors.len() as f64;
-        if *method == Method::Sobol { mean - ln(LEAST_GAIN) } else { mean }
+        if *method == Method::Sobol { mean - ln(NOISE) } else { mean }
     };
     let safe = promises.iter().filter(|(_, errors)| is_safe(errors));
     safe.min_by(|a, b| loss(a).total_cmp(&loss(b))).map(|&(method, _)| method)

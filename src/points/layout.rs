@@ -90,7 +90,9 @@ mod tests {
         let layout = Layout { replicates: 0..3, first_point: 0, slots: vec![0, 1, 0, 2, 0, 1] };
         for (part, rounds) in [(0, 15), (1, 10), (2, 5)] {
             let own = (0..30).filter(|&round| layout.part(round) == part);
-            assert!(own.map(|round| layout.first_index(round)).eq((0..rounds).map(|vector| 8 * vector)));
+            assert!(
+                own.map(|round| layout.first_index(round)).eq((0..rounds).map(|vector| 8 * vector))
+            );
         }
     }
 
