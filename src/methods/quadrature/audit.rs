@@ -59,10 +59,18 @@ impl KeptValues {
             return Some(Self { output, xs, values, are_nodes: false });
         }
         let first = values.iter().position(|value| value.is_finite())?;
-        let place =
-            |at: usize| if values.get(at).is_some_and(|v| v.is_finite()) { at } else { first };
-        let [xs, values] = [xs, values].map(|row| std::array::from_fn(|at| row[place(at)]));
-        Some(Self { output, xs, values, are_nodes: false })
+        let mut own = Self {
+            output,
+            xs: [xs[first]; NODES],
+            values: [values[first]; NODES],
+            are_nodes: false,
+        };
+        for (at, (&x, &value)) in xs.iter().zip(values).enumerate().take(NODES) {
+            if value.is_finite() {
+                (own.xs[at], own.values[at]) = (x, value);
+            }
+        }
+        Some(own)
     }
 
     /// Shows `found` the worst unexplained value in each piece. It returns whether any value is over
@@ -75,25 +83,36 @@ impl KeptValues {
     ) -> bool {
         let (mut open, mut is_inexact) = (u64::MAX >> (64 - NODES), false);
         vectorised!(simd => while open != 0 {
-            let first = open.trailing_zeros() as usize;
+            let (first, unchecked) = (open.trailing_zeros() as usize, open);
             let piece = control.piece_at(self.xs[first]);
             open &= open - 1;
             // What lies beyond the cells is the ladders' to explain.
             let Some(span) = control.span_around(piece, self.xs[first]) else { continue };
-            let (polynomial, mut residuals) = (&control.polynomials(piece)[self.output], [0.0; NODES]);
+            let polynomial = &control.polynomials(piece)[self.output];
+            let (low, high) = (splat(simd, span.ends[0]), splat(simd, span.ends[1]));
+            let (mut residual, mut worst) = (polynomial.leeway, None);
             let rows = self.xs.as_chunks().0.iter().zip(self.values.as_chunks().0);
-            for (half, (xs, values)) in rows.enumerate() {
-                let (x, [low, high]) = (load(simd, xs), span.ends.map(#[inline(always)] |end| splat(simd, end)));
-                let (is_inside, x) = (x.simd_ge(low) & x.simd_le(high), x.max(low).min(high));
-                let residual = load(simd, values) * control.line.weight(span, x) - polynomial.at(span.coordinate(x));
-                is_inside.select(residual.abs(), splat(simd, 0.0)).store_slice(&mut residuals[half * LANES..][..LANES]);
-                open &= !(is_inside.to_bitmask() << (half * LANES));
+            for (half, (xs, values)) in rows.enumerate().skip(first / LANES) {
+                let x = load(simd, xs);
+                let is_inside = x.simd_ge(low) & x.simd_le(high);
+                let inside = is_inside.to_bitmask() << (half * LANES);
+                if inside & unchecked == 0 {
+                    continue;
+                }
+                let x = x.max(low).min(high);
+                let weighted = load(simd, values) * control.line.weight(span, x);
+                let gaps = (weighted - polynomial.at(span.coordinate(x))).abs();
+                let gaps = is_inside.select(gaps, splat(simd, 0.0));
+                let most = gaps.reduce_max();
+                is_inexact |= most > rounding;
+                if most > residual {
+                    let lane = gaps.simd_eq(splat(simd, most)).to_bitmask().trailing_zeros();
+                    (residual, worst) = (most, Some(half * LANES + lane as usize));
+                }
+                open &= !inside;
             }
-            let residual = f64x8::from_slice(simd, &residuals[..LANES]).max(f64x8::from_slice(simd, &residuals[LANES..])).reduce_max();
-            is_inexact |= residual > rounding;
-            if residual > polynomial.leeway {
-                let worst = residuals.iter().position(|&own| own == residual).unwrap_or(first);
-                let sample = Sample { x: self.xs[worst], output: self.output, value: self.values[worst] };
+            if let Some(at) = worst {
+                let sample = Sample { x: self.xs[at], output: self.output, value: self.values[at] };
                 found.push(Unexplained { sample, piece, residual });
             }
         });
@@ -106,21 +125,29 @@ impl Partition {
     #[inline]
     pub(super) fn keep(&mut self, output: usize, xs: &[f64], values: &[f64]) {
         for (xs, values) in xs.chunks(NODES).zip(values.chunks(NODES)) {
-            self.kept.extend(KeptValues::new(output, xs, values));
+            if let Some(own) = KeptValues::new(output, xs, values) {
+                self.kept.push(own);
+            }
         }
     }
 
     /// Finds the values that the polynomials do not explain, and forgets those that they predict.
     pub(super) fn audit(&mut self, control: &Piecewise) -> Vec<Unexplained> {
         let (mut found, totals) = (Vec::new(), &self.totals);
+        let mut skipped = 0..self.cached.explained;
         self.kept.retain(|own| {
+            if skipped.next().is_some() {
+                return true;
+            }
             // The nodes of a cell agree with its polynomial, and may not with those of its parts.
             let span = control.span_around(control.piece_at(own.xs[1]), own.xs[1]);
             own.are_nodes && span.is_some_and(|span| span.ends == [own.xs[0], own.xs[NODES - 1]])
                 || own.check(control, totals[own.output].rounding(&control.line), &mut found)
         });
+        self.cached.explained = if found.is_empty() { self.kept.len() } else { 0 };
         // Neighbours share a node, which shows nothing new unless one of them has yet to be fitted.
-        for upper in 1..control.pieces.len() {
+        let has_unfitted = self.cells.with_fits(0).any(|(_, fit)| fit.shape == Shape::Blank);
+        for upper in 1..if has_unfitted { control.pieces.len() } else { 0 } {
             for (piece, other, node) in [(upper, upper - 1, NODES - 1), (upper - 1, upper, 0)] {
                 let [own, other] = [piece, other].map(|index| &control.pieces[index]);
                 let x = other.span.ends[node.min(1)];

@@ -74,8 +74,8 @@ impl ScanValues {
                 calm = Some(node);
             } else if (bend > BEND.1 || bend.is_nan())
                 && let Some(calm) = calm.take()
+                && self[node..].iter().any(|later| later.mass > rounding)
                 && self.e_folds(0, node) > -EARLIEST_BREAKDOWN * ln(line.epsilon)
-                && self.most_mass(node..self.len()) > rounding
                 && !self.only_wavers_from(calm)
             {
                 return Some((node, Some(calm)));

@@ -232,13 +232,14 @@ impl EndpointScan {
     /// Whether mass that showed no sign of converging vanishes just where a denominator would
     /// overflow, as that of x / (1 + x²) does.
     fn ends_by_overflow(&self, line: &Line, profile: &ScanValues, total: &Totals) -> bool {
-        let has_mass = |node: &ScanNode| self.is_outward && node.mass > total.rounding(line);
-        profile.iter().rposition(has_mass).is_some_and(|last| {
-            let power = ln(profile[last].distance) / ln(line.farthest());
-            let is_level = profile[last].decay.abs() < LEAST_DECAY;
-            profile.stalls_by(last)
-                && if is_level { power > OVERFLOWS.0 } else { OVERFLOWS.1.contains(&power) }
-        })
+        let has_mass = |node: &ScanNode| node.mass > total.rounding(line);
+        self.is_outward
+            && profile.iter().rposition(has_mass).is_some_and(|last| {
+                let power = ln(profile[last].distance) / ln(line.farthest());
+                let is_level = profile[last].decay.abs() < LEAST_DECAY;
+                profile.stalls_by(last)
+                    && if is_level { power > OVERFLOWS.0 } else { OVERFLOWS.1.contains(&power) }
+            })
     }
 
     /// The rung up to `last` that holds the largest share of any output, or the first if none matters.

@@ -70,20 +70,17 @@ pub(crate) struct Fit {
 }
 
 /// Where a span is sampled. Its ends are among them, so no jump can hide outside.
-#[inline(always)]
-pub(super) fn nodes<S: Simd>(simd: S, span: &Span, nodes: &mut [f64; NODES]) {
-    for (nodes, points) in vectors(nodes).iter_mut().zip(POINTS.as_chunks().0) {
+pub(super) fn nodes(span: &Span, nodes: &mut [f64]) {
+    let nodes = &mut nodes[..NODES];
+    vectorised!(simd => for (nodes, points) in vectors(nodes).iter_mut().zip(POINTS.as_chunks().0) {
         span.place(load(simd, points)).store_array(nodes);
-    }
+    });
     [nodes[0], nodes[NODES - 1]] = span.ends;
 }
 
 #[inline(always)]
 fn halves<S: Simd>(simd: S, numbers: &[f64]) -> [f64x8<S>; 2] {
-    [0, LANES].map(
-        #[inline(always)]
-        |first| f64x8::from_slice(simd, &numbers[first..][..LANES]),
-    )
+    [f64x8::from_slice(simd, &numbers[..LANES]), f64x8::from_slice(simd, &numbers[LANES..NODES])]
 }
 
 impl Fit {
@@ -188,16 +185,19 @@ impl Fit {
 
     /// Whether it has a spike with no flanks, which may be noise and not a feature.
     pub(super) fn is_lone_spike(&self) -> bool {
-        self.is_spike()
-            && vectorised!(simd => {
-                let bends = bends(simd, &self.values);
-                NO_FLANKS * self.error > largest_beyond(simd, &bends, self.oddest, 1)
-            })
+        let is_flat = |(node, bend): (usize, &f64)| {
+            node.abs_diff(self.oddest) <= 1 || bend.abs() < NO_FLANKS * self.error
+        };
+        self.is_spike() && self.bends().iter().enumerate().all(is_flat)
+    }
+
+    fn bends(&self) -> [f64; NODES] {
+        vectorised!(simd => bends(simd, &self.values))
     }
 
     /// Whether the values bend this way and that, as noise or a staircase does and no steep slope.
     pub(super) fn is_jagged(&self) -> bool {
-        let bends = vectorised!(simd => bends(simd, &self.values));
+        let bends = self.bends();
         // Rounding alone bends the level stretch beside a steep slope.
         let real = bends[1..NODES - 1].iter().filter(|bend| bend.abs() > self.noise);
         let turns = real.clone().zip(real.skip(1)).filter(|(a, b)| a.signum() != b.signum());
@@ -219,7 +219,8 @@ impl Fit {
     /// terms of up to `negligible` are dropped, which makes it cheaper to evaluate.
     pub(super) fn polynomial(&self, negligible: f64) -> (Polynomial, f64) {
         vectorised!(simd => {
-            let [even, odd] = chebyshev::series(simd, &self.values).map(#[inline(always)] |part| load(simd, &part));
+            let [even, odd] = chebyshev::series(simd, &self.values);
+            let (even, odd) = (load(simd, &even), load(simd, &odd));
             let ranks = f64x8::from_fn(simd, |lane| (lane + 1) as f64);
             let matters = even.abs().max(odd.abs()).simd_gt(splat(simd, negligible));
             let terms = matters.select(ranks, splat(simd, 1.0)).reduce_max();
@@ -327,7 +328,7 @@ mod tests {
 
     fn fit(f: impl Fn(f64) -> f64) -> (Fit, [f64; NODES]) {
         let (span, mut xs) = (Span::linear([0.0, 1.0]), [0.0; NODES]);
-        vectorised!(simd => nodes(simd, &span, &mut xs));
+        nodes(&span, &mut xs);
         (Fit::new(&unit_line(), &span, &xs, &xs.map(f)), xs)
     }
 

@@ -36,7 +36,7 @@ mod tail;
 mod task;
 mod zoom;
 
-use smallvec::smallvec;
+use smallvec::{SmallVec, smallvec};
 
 use crate::batch::{Points, Values, WINDOW, row_stride};
 use crate::engine::{Interrupt, Resumable, Tolerance};
@@ -199,14 +199,14 @@ pub(crate) struct Partition {
     pub cells: Cells,
     pub zooms: Vec<Zoom>,
     /// The bounds, the poles, and the features that zooms have found.
-    pub anchors: Vec<f64>,
+    pub anchors: SmallVec<[f64; 8]>,
     /// The distance from its anchor at which the integrand has the most mass.
     pub scale: f64,
     pub totals: PerOutput<Totals>,
     pub tails: PerOutput<Tail>,
     /// For each output, its first value and whether it has had no other.
     pub constants: PerOutput<(Option<f64>, bool)>,
-    pub scanned: Vec<ScannedRange>,
+    pub scanned: SmallVec<[ScannedRange; 4]>,
     /// The length of the latest sweep, and the rest of it.
     pub swept: u64,
     pub sweep: Vec<Sweep>,
@@ -250,12 +250,12 @@ impl Partition {
             scans: ends::scans(line, key, budget),
             cells: Cells::new(outputs),
             zooms: Vec::new(),
-            anchors: Vec::with_capacity(8),
+            anchors: SmallVec::new(),
             scale: 0.0,
             totals: smallvec![Totals::default(); outputs],
             tails: smallvec![Tail::default(); outputs],
             constants: smallvec![(None, true); outputs],
-            scanned: Vec::new(),
+            scanned: SmallVec::new(),
             swept: 0,
             sweep: Vec::new(),
             kept: Vec::with_capacity(8),
@@ -310,7 +310,7 @@ impl Partition {
         self.with_control(line, |partition, control| partition.check_cells(control, goal, spare))?;
         if self.has_outliers() {
             self.even_out(line);
-            self.cached.control = None;
+            self.cached = Cached::default();
         }
         Ok(())
     }
@@ -416,7 +416,7 @@ impl Partition {
         (self.opened_at, self.given_up) = (self.spent, measured);
         self.swept = if searches { 0 } else { self.swept };
         samples.iter().for_each(|own| self.keep(own.output, &[own.x], &[own.value]));
-        self.cached.control = None;
+        self.cached = Cached::default();
     }
 
     /// Starts again for a far larger budget. Its ladders were too short, and what was too rough may no

@@ -39,6 +39,9 @@ const NOTICEABLE: f64 = 0.01;
 pub(crate) struct Cached {
     #[cfg_attr(feature = "serde", serde(skip))]
     pub control: Option<Arc<Piecewise>>,
+    /// How many of the first kept values it is known to explain, which the next audit skips.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub explained: usize,
 }
 
 impl PartialEq for Cached {

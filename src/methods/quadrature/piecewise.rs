@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Line;
 use super::span::{Span, by_kind};
 use crate::PerOutput;
@@ -44,10 +46,8 @@ pub(crate) use by_terms;
 impl Polynomial {
     #[inline(always)]
     pub(crate) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
-        Terms([self.even, self.odd].map(
-            #[inline(always)]
-            |part| *part.first_chunk().expect("there are eight"),
-        ))
+        const EIGHT: &str = "each part has eight terms";
+        Terms([*self.even.first_chunk().expect(EIGHT), *self.odd.first_chunk().expect(EIGHT)])
     }
 
     /// Terms of zero change no bit, so this agrees with any [`Terms`] that has the rest.
@@ -76,9 +76,9 @@ impl<const TERMS: usize> Terms<TERMS> {
 #[derive(Debug, Clone)]
 pub(crate) struct Ignorable {
     /// For each output, the range outside which it has long been negligible.
-    pub ranges: Vec<[f64; 2]>,
+    pub ranges: PerOutput<[f64; 2]>,
     /// Those at the bounds, and around poles and single bad floats.
-    pub slivers: Vec<[f64; 2]>,
+    pub slivers: SmallVec<[[f64; 2]; 4]>,
 }
 
 impl Ignorable {
@@ -158,6 +158,12 @@ fn first_stratum(stage: &Stage, strata: u64, round: u64) -> f64 {
     (scrambled.unwrap_or(0) * LANES as u64) as f64
 }
 
+/// Stores `new` in the chosen lanes.
+#[inline(always)]
+fn overwrite<S: Simd>(is_chosen: mask64x8<S>, new: f64x8<S>, lanes: &mut [f64; LANES]) {
+    is_chosen.select(new, load(new.simd, lanes)).store_array(lanes);
+}
+
 impl Transform for Residuals {
     /// The notes are each point's place in (0, 1) and its cell's weight, and each output's polynomial there.
     fn reserve(&self, shape: &mut Shape) {
@@ -176,30 +182,42 @@ impl Transform for Residuals {
             let middles = (f64x8::from_fn(simd, |lane| lane as f64 + 0.5) + start) * width;
             let first = pieces.partition_point(|piece| piece.shares[1] <= start * width);
             let end = (start + LANES as f64) * width;
-            let turns = round.vectors;
-            let (points, weights) = (&mut points[turns.clone()], &mut weights[turns.clone()]);
-            for (lanes, point) in places[turns.clone()].iter_mut().zip(&*points) {
+            let own = round.vectors;
+            let (points, weights) = (&mut points[own.clone()], &mut weights[own.clone()]);
+            for (lanes, point) in places[own.clone()].iter_mut().zip(&*points) {
                 (load(simd, point) * (0.5 * width) + middles).min(splat(simd, 1f64.next_down())).store_array(lanes);
             }
             let met = (first..).zip(&pieces[first..]).take_while(|(_, piece)| piece.shares[0] < end);
             for (index, &Piece { span, shares: [from, to], .. }) in met {
                 // Each piece overwrites those before it, from its own first stratum on.
-                let (places, stretch, line) = (&places[turns.clone()], 2.0 / (to - from), *line);
-                let own = |place: &[f64; LANES]| (load(simd, place).simd_ge(splat(simd, from)), (load(simd, place) - from) * stretch - 1.0);
-                let write = |is_own: mask64x8<_>, own: f64x8<_>, lanes: &mut [f64; LANES]| is_own.select(own, load(simd, lanes)).store_array(lanes);
-                let outputs = points.iter_mut().zip(&mut *weights).zip(&mut stretches[turns.clone()]);
+                let (places, stretch, line) = (&places[own.clone()], 2.0 / (to - from), *line);
+                let (low, high) = (splat(simd, from), splat(simd, to));
+                let mut has_points = false;
+                for place in places {
+                    let place = load(simd, place);
+                    has_points = (place.simd_ge(low) & place.simd_lt(high)).to_bitmask() != 0;
+                    if has_points {
+                        break;
+                    }
+                }
+                if !has_points {
+                    continue;
+                }
+                let outputs = points.iter_mut().zip(&mut *weights).zip(&mut stretches[own.clone()]);
                 by_kind!(span => for (place, ((point, weight), stretches)) in places.iter().zip(outputs) {
-                    let (is_own, s) = own(place);
+                    let place = load(simd, place);
+                    let (is_own, s) = (place.simd_ge(low), (place - from) * stretch - 1.0);
                     let x = span.place(s);
-                    write(is_own, x, point);
-                    write(is_own, line.weight(&span, x), weight);
-                    write(is_own, splat(simd, stretch), stretches);
+                    overwrite(is_own, x, point);
+                    overwrite(is_own, line.weight(&span, x), weight);
+                    overwrite(is_own, splat(simd, stretch), stretches);
                 });
                 for (output, polynomial) in self.0.polynomials(index).iter().enumerate() {
-                    let predictions = &mut predictions[output * stride..][turns.clone()];
+                    let predictions = &mut predictions[output * stride..][own.clone()];
                     by_terms!(polynomial => for (place, prediction) in places.iter().zip(predictions) {
-                        let (is_own, s) = own(place);
-                        write(is_own, polynomial.at(s), prediction);
+                        let place = load(simd, place);
+                        let (is_own, s) = (place.simd_ge(low), (place - from) * stretch - 1.0);
+                        overwrite(is_own, polynomial.at(s), prediction);
                     });
                 }
             }

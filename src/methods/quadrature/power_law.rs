@@ -74,31 +74,32 @@ impl ScanValues {
         let (xs, padded): (&[f64; NODES], &[f64; NODES]) =
             (xs.first_chunk().expect(SPARE), values.first_chunk().expect(SPARE));
         let values = &values[..count];
-        vectorised!(_ => {
-            for node in 0..NODES {
+        vectorised!(_ => for half in 0..count.div_ceil(LANES).min(NODES / LANES) {
+            for node in (0..LANES).map(|lane| half * LANES + lane) {
                 distances[node + 1] = (xs[node] - anchor).abs();
                 masses[node + 1] = padded[node] * (distances[node + 1] * line.density(xs[node]));
             }
-            for node in 0..NODES {
+            for node in (0..LANES).map(|lane| half * LANES + lane) {
                 gaps[node] = ln_of_normal(distances[node] / distances[node + 1]).abs();
                 decays[node] = ln(masses[node] / masses[node + 1]) / gaps[node];
             }
         });
         let first = self.len();
-        self.nodes.extend(values.iter().zip(0..NODES).map(|(&value, node)| {
-            let mass = if value.is_finite() { masses[node + 1].abs() } else { 0.0 };
-            ScanNode {
-                distance: distances[node + 1],
-                value,
-                mass,
-                gap: gaps[node],
-                decay: decays[node],
+        self.nodes.reserve(count);
+        let mut most = self.get(self.heaviest).map_or(0.0, |node| node.mass);
+        for (node, &value) in values.iter().enumerate().take(NODES) {
+            let mass = if value.is_finite() {
+                masses[node + 1].abs()
+            } else {
+                self.bad.get_or_insert(first + node);
+                0.0
+            };
+            if mass > most {
+                (self.heaviest, most) = (first + node, mass);
             }
-        }));
-        self.heaviest = self.heaviest_of(0..self.len());
-        self.bad = self
-            .bad
-            .or(values.iter().position(|value| !value.is_finite()).map(|node| first + node));
+            let (distance, gap, decay) = (distances[node + 1], gaps[node], decays[node]);
+            self.nodes.push(ScanNode { distance, value, mass, gap, decay });
+        }
     }
 
     fn heaviest_of(&self, nodes: Range<usize>) -> usize {

@@ -58,6 +58,7 @@ impl Allowance<'_> {
 
 impl Partition {
     /// How many times too large a cell's error is, and for which output, if it is too large.
+    #[inline]
     fn urgency(&self, line: &Line, index: usize) -> Option<(f64, usize)> {
         let (cell, mut worst) = (&self.cells[index], (1.0, None));
         for (output, (fit, total)) in self.cells.fits(index).iter().zip(&self.totals).enumerate() {

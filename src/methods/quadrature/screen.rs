@@ -55,9 +55,10 @@ impl Partition {
     /// The range of the values at all rungs, unless one is not finite, or they differ by no more than
     /// lost digits might. Only cells allow for those.
     fn spread_of_nodes(&self, line: &Line) -> Option<f64> {
-        let values =
-            self.scans.iter().flat_map(|scan| scan.profiles[0].iter().map(|node| node.value));
-        let [low, high] = [f64::min, f64::max].map(|end| values.clone().fold(f64::NAN, end));
+        let nodes = self.scans.iter().flat_map(|scan| scan.profiles[0].iter());
+        let (low, high) = nodes.fold((f64::INFINITY, f64::NEG_INFINITY), |(low, high), node| {
+            (node.value.min(low), node.value.max(high))
+        });
         let least = LOST_DIGITS * line.epsilon.sqrt() * high.max(-low);
         let is_finite = self.scans.iter().all(|scan| scan.profiles[0].bad.is_none());
         Some(high - low).filter(|&height| is_finite && height.is_finite() && height > least)

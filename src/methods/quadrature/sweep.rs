@@ -69,17 +69,16 @@ impl Sweep {
     }
 
     /// It may write up to a vector past its points.
-    #[inline(always)]
-    pub(super) fn fill<S: Simd>(&self, simd: S, xs: &mut [f64]) {
-        let mut indices = f64x8::from_fn(simd, |lane| lane as f64) + self.points.start as f64;
+    pub(super) fn fill(&self, xs: &mut [f64]) {
         let span = self.span;
-        by_kind!(span => {
+        vectorised!(simd => by_kind!(span => {
+            let mut indices = f64x8::from_fn(simd, |lane| lane as f64) + self.points.start as f64;
             let map = self.map(span);
             for lanes in vectors(&mut xs[..self.len().next_multiple_of(LANES)]) {
                 map(indices).store_array(lanes);
                 indices += LANES as f64;
             }
-        });
+        }));
     }
 
     /// Shows `found` the first places of the blocks in which one output's `values` may stray from its polynomials.

@@ -11,10 +11,10 @@ use super::fit::{Fit, nodes};
 use super::non_finite::{STRETCH_POINTS, stretch_points};
 use super::span::Span;
 use super::sweep::Sweep;
-use super::{Partition, Sample};
+use super::{Cached, Partition, Sample};
 use crate::Error;
 use crate::batch::Values;
-use crate::simd::*;
+use crate::simd::are_finite;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -87,25 +87,27 @@ impl Partition {
     /// Writes the points that it has asked for. `xs` must have a vector to spare.
     pub(crate) fn points(&self, xs: &mut [f64]) {
         let mut first = 0;
-        vectorised!(simd => for task in &self.tasks {
+        for task in &self.tasks {
             let xs = &mut xs[first..];
-            let cells = xs.as_chunks_mut().0;
+            let mut copy = |points: &[f64]| xs[..points.len()].copy_from_slice(points);
             match task {
-                Task::Fit(cell) => nodes(simd, &self.cells[*cell].span, &mut cells[0]),
-                Task::Probe { span, .. } => nodes(simd, span, &mut cells[0]),
-                Task::Noise { scan, breakdown } => for (node, xs) in breakdown.nodes.clone().zip(cells) {
-                    nodes(simd, &self.scans[*scan].around(node), xs);
-                },
-                Task::Scan { scan, nodes } => xs[..nodes.len()].copy_from_slice(&self.scans[*scan].xs[nodes.clone()]),
-                Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
-                Task::Extrapolation { scan, node } => nodes(simd, &self.scans[*scan].before(*node), &mut cells[0]),
+                Task::Scan { scan, nodes } => copy(&self.scans[*scan].xs[nodes.clone()]),
+                Task::Floats { xs, .. } => copy(xs),
+                Task::Beside { xs, .. } | Task::Screen(xs) => copy(xs),
+                Task::Neighbours(xs) => copy(xs),
+                Task::Fit(cell) => nodes(&self.cells[*cell].span, xs),
+                Task::Probe { span, .. } => nodes(span, xs),
+                Task::Extrapolation { scan, node } => nodes(&self.scans[*scan].before(*node), xs),
+                Task::Noise { scan, breakdown } => {
+                    for (node, xs) in breakdown.nodes.clone().zip(xs.chunks_mut(NODES)) {
+                        nodes(&self.scans[*scan].around(node), xs);
+                    }
+                }
                 Task::Gap { mass, bad } => stretch_points(*mass, bad.x, xs),
-                Task::Beside { xs: points, .. } | Task::Screen(points) => xs[..3].copy_from_slice(points),
-                Task::Neighbours(floats) => xs[..4].copy_from_slice(floats),
-                Task::Sweep(sweep) => sweep.fill(simd, xs),
+                Task::Sweep(sweep) => sweep.fill(xs),
             }
             first += task.len();
-        });
+        }
     }
 
     /// Takes the values at those points. Each row must have 16 places to spare.
@@ -123,13 +125,14 @@ impl Partition {
             has_non_finite |= !self.see(output, values.row(output));
         }
         for task in tasks.drain(..) {
-            let (xs, values) = (&xs[first..], &values.part(first..first + task.len()));
+            let len = task.len();
+            let (xs, values) = (&xs[first..], &values.part(first..first + len));
             let row = |output: usize| &values.rows[output * values.stride..][..values.len];
             let fit = |span: &Span, output: usize, from: usize| {
                 Fit::new(line, span, &xs[from..], &row(output)[from..])
             };
             let outputs = 0..self.totals.len();
-            first += task.len();
+            first += len;
             if has_non_finite && matches!(task, Task::Fit(_) | Task::Probe { .. }) {
                 outputs.clone().for_each(|output| {
                     xs.iter()
@@ -182,7 +185,9 @@ impl Partition {
                         // Values that lie on a polynomial to within rounding show no feature.
                         if !fit.is_resolved() {
                             let own = KeptValues::new(output, xs, row(output));
-                            self.kept.extend(own.map(|own| KeptValues { are_nodes: true, ..own }));
+                            if let Some(own) = own {
+                                self.kept.push(KeptValues { are_nodes: true, ..own });
+                            }
                         }
                     }
                 }
@@ -202,10 +207,11 @@ impl Partition {
                     self.with_control(line, |partition, control| {
                         partition.inspect(control, &sweep, xs, values)
                     });
-                    continue;
                 }
             }
-            self.cached.control = None;
+        }
+        if !is_sweep {
+            self.cached = Cached::default();
         }
         dropped.sort_unstable();
         dropped.into_iter().rev().for_each(|cell| self.drop_cell(cell));
