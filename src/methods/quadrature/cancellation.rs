@@ -26,8 +26,6 @@ const PROBED_RATIO: f64 = 1.4;
 /// Before a formula breaks down, its noise is the first of these many times what rounding explains,
 /// and has grown by the second.
 const NOISE: (f64, f64) = (1e3, 8.0);
-/// To end mass that still grows is to give up its bulk, so that takes this much relative noise.
-const NOISE_TO_END_GROWTH: f64 = 1e-6;
 /// Noise moves both the height and the power of a rim.
 const NOISE_IN_A_TAIL: f64 = 4.0;
 /// A polynomial is extrapolated to a bound over this share of its own span. Its error then grows by
@@ -76,7 +74,6 @@ impl ScanValues {
                 && let Some(calm) = calm.take()
                 && self[node..].iter().any(|later| later.mass > rounding)
                 && self.e_folds(0, node) > -EARLIEST_BREAKDOWN * ln(line.epsilon)
-                && !self.only_wavers_from(calm)
             {
                 return Some((node, Some(calm)));
             }
@@ -91,19 +88,6 @@ impl ScanValues {
         let last = self.iter().rposition(|node| node.mass > 0.0)?;
         (last > cleared.max(1) && last + 1 < self.len() && self[last].mass > rounding)
             .then_some((last, None))
-    }
-
-    /// Whether the mass goes on falling from this rung, only unevenly, as an oscillation's does. A
-    /// formula that has broken down ends up zero, or not finite, or too large, or on another power.
-    fn only_wavers_from(&self, node: usize) -> bool {
-        let last = self.len() - 1;
-        let share = self[last].mass / self[node].mass;
-        let is_calm = (last.max(3) - 2..last).all(|node| self.bend(node) < BEND.0);
-        let decay = self[node + 1].decay;
-        decay > LEAST_DECAY
-            && share > 0.0
-            && share < exp(-decay / 2.0 * self.e_folds(node, last))
-            && !is_calm
     }
 }
 
@@ -176,14 +160,14 @@ impl EndpointScan {
         let noise = |fit: &Fit| (fit.error / fit.size).min(1.0);
         let is_unbounded =
             calm.is_some_and(|calm| self.profiles[output][calm + 1].decay <= LEAST_DECAY);
-        let floor = if is_unbounded { NOISE_TO_END_GROWTH } else { 0.0 };
-        let mut loud = fits.iter().enumerate().filter(|&(index, fit)| {
+
+        let is_loud = fits.iter().enumerate().any(|(index, fit)| {
             let least = fits[..index].iter().map(noise).fold(f64::INFINITY, f64::min);
             fit.error > NOISE.0 * fit.noise && noise(fit) > NOISE.1 * least
         });
         self.cleared = nodes.end - 1;
         let laws = Vec::from_iter(all_fits.iter().map(|fits| self.noise_law(nodes.clone(), fits)));
-        if laws[output].is_none() || !loud.any(|(_, fit)| noise(fit) > floor) {
+        if laws[output].is_none() || !is_loud {
             return;
         }
         self.noise = laws;

@@ -22,9 +22,6 @@ const BENDS_BACK: f64 = 0.1;
 const FALL: (f64, f64) = (0.01, 0.5);
 /// A series whose tail is within this factor of its middle terms is not converging at all.
 const LEVEL: f64 = 4.0;
-/// A smooth curve's terms fall steeply to get below this share of its integral. If the last few are
-/// level there, they are noise.
-const PLATEAU: f64 = 1e-8;
 /// One whose tail is within this factor converges as a power, as it does at a singularity.
 const SLOW: f64 = 64.0;
 /// An exponential over 30 factors of e has a tail of under this share of its integral.
@@ -151,8 +148,6 @@ impl Fit {
             };
         } else if LEVEL * last > middle {
             (self.shape, self.error) = (Shape::Level, last.max(middle));
-        } else if last < PLATEAU * self.size && LEVEL * last > 2.0 * pair(series, 3) {
-            (self.shape, self.error) = (Shape::Level, last);
         }
     }
 
@@ -202,12 +197,6 @@ impl Fit {
         let real = bends[1..NODES - 1].iter().filter(|bend| bend.abs() > self.noise);
         let turns = real.clone().zip(real.skip(1)).filter(|(a, b)| a.signum() != b.signum());
         self.shape == Shape::Level || turns.count() > MOST_TURNS
-    }
-
-    /// This with every value replaced by their median.
-    pub(super) fn levelled(&self) -> Self {
-        let median = *{ self.values }.select_nth_unstable_by(NODES / 2, f64::total_cmp).1;
-        Self { values: [median; NODES], ..*self }
     }
 
     /// The node with the largest value.

@@ -318,18 +318,7 @@ impl Partition {
     /// Holds finished cells against the samples so far, and then against new ones.
     fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
         let (left, found) = (goal.budget - self.spent, self.audit(control));
-        let ends = [control.pieces.first(), control.pieces.last()];
-        if let ([Some(first), Some(last)], Some(own)) = (ends, found.first())
-            && let Some(task) = self.look_at_a_sample(
-                &control.line,
-                own.sample,
-                [first.span.ends[0], last.span.ends[1]],
-            )
-            && left >= LEAST_MEASURED + task.len() as u64
-        {
-            self.tasks.push(task);
-            return Ok(());
-        }
+
         self.split_at_unexplained(control, found, spare);
         let has_mass = self.totals.iter().any(|total| total.size > 0.0);
         if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {

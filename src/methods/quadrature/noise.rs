@@ -16,8 +16,6 @@ const COST_OF_A_CELL: f64 = 1.5 * NODES as f64;
 pub(super) const RESOLVED_BY: f64 = 30.0;
 /// An outlier is this many times what rounding could cause.
 pub(super) const BEYOND_ROUNDING: f64 = 100.0;
-/// Noise in a cell with this share of the integral as its error leaves little to refine elsewhere.
-const LOUD: f64 = 0.02;
 
 impl Task {
     /// The look at the floats beside `x`, within these ends.
@@ -35,49 +33,30 @@ impl Task {
 
 impl Partition {
     /// Asks for a fit on a part of a cell, as small as all its parts could be for `evaluations`.
-    /// A second one lies elsewhere, since the first may have landed on the cell's one feature.
-    pub(super) fn probe(
-        &mut self,
-        cell: usize,
-        output: usize,
-        evaluations: usize,
-        is_second: bool,
-    ) {
-        let (span, length) =
-            (self.cells[cell].span, (2.0 * COST_OF_A_CELL / evaluations as f64).min(0.25));
-        let shift = if is_second { 0.5 } else { 0.0 };
-        let start = (self.random(self.spent + cell as u64) + shift).fract() - 0.5;
+    pub(super) fn probe(&mut self, cell: usize, output: usize, evaluations: usize) {
+        let span = self.cells[cell].span;
+        let length = (2.0 * COST_OF_A_CELL / evaluations as f64).min(0.25);
+        let start = self.random(self.spent + cell as u64) - 0.5;
         let span = Span::between(span.place(start), span.place(start + length), None);
-        self.tasks.push(Task::Probe { cell, output, span, is_second });
+        self.tasks.push(Task::Probe { cell, output, span });
     }
 
     /// A cell is rough if even its probe, on this `span`, has more than a jump or a kink in it.
-    pub(super) fn judge_probe(
-        &mut self,
-        index: usize,
-        output: usize,
-        span: &Span,
-        probe: &Fit,
-        is_second: bool,
-    ) {
+    pub(super) fn judge_probe(&mut self, index: usize, output: usize, span: &Span, probe: &Fit) {
         let (own_error, cell) = (self.cells.fits(index)[output].error, &mut self.cells[index]);
         let error = probe.error * (cell.span.slope(span.ends[0]) / span.rate);
         let is_one_feature =
             probe.is_at_an_end() || matches!(probe.shape, Shape::Local { is_spike: false, .. });
-        let is_rough = RESOLVED_BY * error > own_error && !is_one_feature;
-        cell.is_rough = is_rough && (cell.is_rough || !is_second);
-        cell.failures += u32::from(!is_second);
+        cell.is_rough = RESOLVED_BY * error > own_error && !is_one_feature;
+        cell.failures += 1;
     }
 
     /// The task that looks just beside a cell's oddest value, if that may be an outlier: a spike with
     /// no flanks, or one of many loud ones.
     pub(super) fn beside(&self, line: &Line, index: usize, output: usize) -> Option<Task> {
         let (cell, fit) = (&self.cells[index], &self.cells.fits(index)[output]);
-        let is_loud = fit.shape == Shape::Level
-            && cell.span.anchor.is_none()
-            && cell.failures == 0
-            && fit.error > LOUD * self.totals[output].size;
-        if fit.error < BEYOND_ROUNDING * fit.noise || !is_loud && !fit.is_lone_spike() {
+
+        if fit.error < BEYOND_ROUNDING * fit.noise || !fit.is_lone_spike() {
             return None;
         }
         let x = cell.node(line, fit.oddest);

@@ -21,10 +21,6 @@ const SHARES_OF_NOISE: [f64; 3] = [0.0, 0.999, 0.001];
 /// For a histogram, this share of the points goes by the roots of the cells' masses instead. The masses
 /// themselves would starve the tails, and give one bin samples of very unequal weight.
 const BY_MASS: f64 = 0.7;
-/// Noise has tails that 16 nodes do not show, so a rough cell's leeway is this many times wider.
-const LEEWAY_IF_ROUGH: f64 = 8.0;
-/// Samples near a pole are far larger than any node, and that is no news.
-const LEEWAY_AT_A_POLE: f64 = 1e6;
 /// The points in a cell may all have missed what this many of them would find.
 const UNSEEN_SAMPLES: f64 = 2.0;
 /// A jump may lie anywhere between two floats, which is this share of the noise in its cell.
@@ -111,23 +107,18 @@ impl Partition {
             for ((fit, total), (sum, expected)) in
                 self.cells.fits(index).iter().zip(&self.totals).zip(results)
             {
-                // A polynomial through noise, or through one wild value, would only add variance.
+                // A polynomial through noise would only add variance.
                 let is_noise = cell.is_rough || fit.shape == Shape::Level;
                 let noise =
                     if is_noise { fit.error } else { fit.noise.min(line.epsilon * fit.size) };
-                let is_wild = if self.has_outliers() { fit.is_spike() } else { fit.is_needle() };
-                let fit = if is_wild { &fit.levelled() } else { fit };
+
                 let (mut polynomial, integral) = fit.polynomial(noise);
-                polynomial.leeway *= match fit.shape {
-                    _ if cell.is_rough => LEEWAY_IF_ROUGH,
-                    // Its guess is the mass in one factor of e.
-                    Shape::Blank => (cell.span.e_folds() / 2.0).max(1.0),
-                    _ => 1.0,
-                };
-                let ordinary =
-                    polynomial.leeway * if cell.is_at_pole(fit) { LEEWAY_AT_A_POLE } else { 1.0 };
+                if fit.shape == Shape::Blank {
+                    // Its error is the mass in one factor of e.
+                    polynomial.leeway *= (cell.span.e_folds() / 2.0).max(1.0);
+                }
                 polynomial.leeway += total.rounding(line);
-                *expected = expected.max((ordinary + total.rounding(line)) * stretch);
+                *expected = expected.max(polynomial.leeway * stretch);
                 polynomials.push(polynomial);
                 add(sum, integral);
             }

@@ -29,15 +29,9 @@ const NEAR: f64 = 1.0 / 32.0;
 const TOWARDS_AN_END: f64 = 0.5;
 /// A logarithmic cell of more factors of e than this is graded, and not halved.
 const WIDE: f64 = 8.0;
-/// A cell that is closer than this to its integral is halved, whichever end is to blame.
-const FAR_OFF: f64 = 1e-7;
-/// Halving a smooth cell lowers its error by about this factor. One that needs more is cut in three.
-const HALVING: f64 = 1e4;
-/// With this many evaluations to spare, cells that are merely wavy are cut twice before any probe.
-const PATIENT: (usize, f64) = (40_000, 1e-3);
-
-/// With this many to spare, a cell is given up only after two probes.
-const TWO_PROBES: usize = 4_000;
+/// A cell that does not converge is probed again after this many levels, since noise may lie
+/// beneath the waves that the last probe resolved.
+const SPLITS_PER_PROBE: u32 = 3;
 
 /// How a round stands.
 pub(super) struct Allowance<'a> {
@@ -46,8 +40,6 @@ pub(super) struct Allowance<'a> {
     pub left: usize,
     /// What each open cell could have of them.
     each: usize,
-    /// Whether there are many of those, and that is not ample.
-    pub is_crowded: bool,
 }
 
 impl Allowance<'_> {
@@ -89,9 +81,9 @@ impl Partition {
             self.cells.room().saturating_sub(2 * zooms) * NODES
         };
         let count = open.len().max(zooms);
-        let is_crowded = count >= CROWD && left < (count * AMPLE) as u64;
+
         let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
-        let mut allowance = Allowance { line, left, each: left / count.max(1), is_crowded };
+        let mut allowance = Allowance { line, left, each: left / count.max(1) };
         let least = worst / if allowance.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
         if allowance.each < AMPLE {
             open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
@@ -140,7 +132,7 @@ impl Partition {
         let anchor =
             side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
         let is_level = fit.shape == Shape::Level;
-        let is_patient = allowance.left >= PATIENT.0 && fit.error > PATIENT.1 * fit.size;
+
         let parts = match (fit.shape, side.zip(anchor)) {
             (Shape::Blank, _) => smallvec![span],
             (_, Some((side, anchor))) => towards(line, &span, side, anchor),
@@ -151,26 +143,14 @@ impl Partition {
                 allowance.spend(NODES + SIDES);
                 return self.start_zoom(line, index, output);
             }
-            (Shape::Level, _) if allowance.each < 3 * NODES => smallvec![span],
-            (Shape::Level, _) if cell.failures % 3 == 2 * u32::from(is_patient) => {
-                for probe in 0..1 + usize::from(allowance.left >= TWO_PROBES) {
-                    if allowance.spend(NODES) {
-                        self.probe(index, output, allowance.each, probe > 0);
-                    }
+            (Shape::Level, _) if cell.failures.is_multiple_of(SPLITS_PER_PROBE) => {
+                if allowance.spend(NODES) {
+                    self.probe(index, output, allowance.each);
                 }
                 return;
             }
+            // One halving seldom resolves a series that has not begun to fall, so its fits are skipped.
             (Shape::Level, _) if allowance.each >= 4 * NODES => cut(line, &span, [-0.5, 0.0, 0.5]),
-            (Shape::Edge { side, .. }, _)
-                if span.anchor.is_none() && fit.error > FAR_OFF * fit.size =>
-            {
-                cut(line, &span, [[-TOWARDS_AN_END, TOWARDS_AN_END][side]])
-            }
-            (Shape::Smooth, _)
-                if fit.error > HALVING * self.totals[output].target.max(fit.noise) =>
-            {
-                cut(line, &span, [-1.0 / 3.0, 1.0 / 3.0])
-            }
             _ => cut(line, &span, [0.0]),
         };
         let parts =

@@ -2,6 +2,7 @@
 //! spent much of a small budget.
 
 use super::Line;
+use super::Partition;
 use super::cell::{Cell, INDIVISIBLE};
 use super::endpoint_scan::EndpointScan;
 use super::fit::Fit;
@@ -9,7 +10,6 @@ use super::noise::RESOLVED_BY;
 use super::rounding::LOST_DIGITS;
 use super::span::Span;
 use super::task::Task;
-use super::{Partition, Sample};
 
 /// A larger budget hardly feels what cells spend on noise that touches every sample.
 const MOST_SCREENED: u64 = 4_000;
@@ -36,14 +36,12 @@ impl EndpointScan {
 }
 
 impl Partition {
-    /// Whether plain sampling would serve if there is noise.
-    fn is_screened(&self, line: &Line) -> bool {
-        (line.ends[1] - line.ends[0]).is_finite() && !line.is_normal && self.totals.len() == 1
-    }
-
-    /// Whether that is so, and there are only ladders so far.
+    /// Whether there are no cells yet, and plain sampling would serve if the integrand is noise.
     fn is_screening(&self, line: &Line) -> bool {
-        self.cells.is_empty() && self.is_screened(line)
+        self.cells.is_empty()
+            && (line.ends[1] - line.ends[0]).is_finite()
+            && !line.is_normal
+            && self.totals.len() == 1
     }
 
     /// Three rungs that lie far apart, with their ladders.
@@ -96,22 +94,6 @@ impl Partition {
         let task = Task::beside(line, self.inner_ends(line)?, 0, scan.xs[node], sizes);
         self.looks += 1;
         Some(task)
-    }
-
-    /// The look beside the first sample of a sweep that differs from all before it.
-    pub(super) fn look_at_a_sample(
-        &self,
-        line: &Line,
-        first: Sample,
-        ends: [f64; 2],
-    ) -> Option<Task> {
-        let (Some(usual), true) = self.constants[0] else { return None };
-        if !self.is_screened(line) || self.has_outliers() {
-            return None;
-        }
-        let height = (first.value - usual).abs();
-        (height.is_finite() && height > LOST_DIGITS * line.epsilon.sqrt() * usual.abs())
-            .then(|| Task::beside(line, ends, 0, first.x, [first.value, height]))
     }
 
     /// The outermost points that the ladders to the bounds may reach.

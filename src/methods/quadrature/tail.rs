@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::Line;
 use super::audit::KeptValues;
-use super::cancellation::PROBED;
+
 use super::endpoint_scan::EndpointScan;
 use super::fit::Fit;
 use super::power_law::ScanNode;
@@ -39,30 +39,20 @@ impl EndpointScan {
         (ln(to) - ln(from)) * if self.is_outward { 1.0 } else { -1.0 }
     }
 
-    /// The law through the first of an output's `fits` around these rungs and the last that is jagged,
-    /// or the one before that if it is steeper: a staircase may be nearly flat where it was probed.
+    /// The law through the first of an output's `fits` around these nodes, and the last that is jagged.
     pub(super) fn noise_law(&self, nodes: Range<usize>, fits: &[Fit]) -> Option<NoiseLaw> {
-        let probe = |index: usize| {
+        let measured = |index: usize| {
             let (fit, node) = (&fits[index], nodes.start + index);
             let noise = if fit.is_jagged() { fit.error.max(fit.noise) } else { fit.noise };
             let distance = (self.xs[node] - self.anchor).abs();
             (distance, noise / self.around(node).rate * distance)
         };
-        let (first, first_mass) = probe(0);
-        let law = |(distance, mass): (f64, f64)| {
-            let e_folds = self.e_folds_between(first, distance);
-            let growth = (ln(mass / first_mass) / e_folds).min(STEEPEST);
-            NoiseLaw { distance, mass, growth, uncertainty: 2.0 * LN_UNCERTAINTY / e_folds }
-        };
-        let mut jagged = (1..fits.len()).rev().filter(|&index| fits[index].is_jagged());
-        // Noise only grows on the way. Nodes may fall in step with its stairs, and then look smooth.
-        let grows = |index: usize| fits[index..].is_sorted_by_key(|fit| fit.error / fit.size);
-        let last = jagged.next().filter(|&index| index + 2 >= fits.len() || grows(index))?;
-        // One that lies near the first gives too rough a law to rival the last.
-        let rival = jagged.next().filter(|&index| index + 1 == last && index > PROBED.0);
-        let laws =
-            [last].into_iter().chain(rival).map(probe).filter(|&(_, mass)| mass > 0.0).map(law);
-        laws.max_by(|a, b| a.growth.total_cmp(&b.growth))
+        let last = (1..fits.len()).rfind(|&index| fits[index].is_jagged())?;
+        let ((first_distance, first_mass), (distance, mass)) = (measured(0), measured(last));
+        let e_folds = self.e_folds_between(first_distance, distance);
+        let growth = (ln(mass / first_mass) / e_folds).min(STEEPEST);
+        let uncertainty = 2.0 * LN_UNCERTAINTY / e_folds;
+        (mass > 0.0).then_some(NoiseLaw { distance, mass, growth, uncertainty })
     }
 
     /// The mass of an output's noise at a distance, and the most that it could add to one value's.

@@ -40,7 +40,6 @@ pub(crate) enum Task {
         cell: usize,
         output: usize,
         span: Span,
-        is_second: bool,
     },
     /// Whether a value, at the first of these points, is an outlier.
     Beside {
@@ -191,8 +190,8 @@ impl Partition {
                         }
                     }
                 }
-                Task::Probe { cell, output, span, is_second } => {
-                    self.judge_probe(cell, output, &span, &fit(&span, output, 0), is_second);
+                Task::Probe { cell, output, span } => {
+                    self.judge_probe(cell, output, &span, &fit(&span, output, 0));
                 }
                 Task::Beside { output, value, height, .. } => {
                     self.judge_beside(line, output, [value, height], xs, row(output))

@@ -21,9 +21,6 @@ const GROWING: f64 = 2.0;
 /// A spike is followed until its error is this many times smaller than a cell's may be, since
 /// sampling does not lower it.
 const CAUTION: f64 = 8.0;
-/// In a crowded round, a zoom stops at this share of its first cell. There may be more features on
-/// either side, which need the budget more.
-const AHEAD: f64 = 1e-6;
 /// The evaluations that each zoom needs to end: a cell on either side.
 pub(super) const SIDES: usize = 2 * NODES;
 /// Those that finding a pole takes, with its ladders and their first cells.
@@ -86,8 +83,7 @@ impl Partition {
         let is_spike = fit.is_spike() || cell.is_indivisible && was_spike;
         let error = if is_spike { CAUTION * cell.spike_error(fit) } else { fit.error };
         let matters = error > self.totals[output].target;
-        let is_ahead =
-            allowance.is_crowded && !is_spike && error < AHEAD * self.zooms[zoom].sums[output][1];
+
         if cell.is_indivisible && was_spike && matters && allowance.spend(POLE) {
             let [first, last] = cell.span.ends;
             let floats =
@@ -96,7 +92,7 @@ impl Partition {
             self.tasks.push(Task::Floats { cell: index, output, xs });
         } else if cell.is_indivisible
             || !matches!(fit.shape, Shape::Local { .. })
-            || !(matters && !is_ahead || is_growing)
+            || !(matters || is_growing)
         {
             self.cells[index].is_cleared = !matters;
             self.end_zoom(allowance, zoom);
