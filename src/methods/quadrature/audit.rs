@@ -1,8 +1,9 @@
-//! Every value that the integrand has returned, held against the polynomials.
+//! Compares every value that the integrand has returned with the polynomials.
 //!
-//! A cell's parts may all miss what its own nodes met, and so may the cells that follow a ladder or a
-//! zoom. So each value is kept until the polynomials predict it to within rounding. One that they do
-//! not explain has its cell cut there. If that cannot be afforded, the result is flagged.
+//! The nodes of a cell's parts may all miss a feature that the cell's own nodes met, and the same
+//! goes for the nodes of a scan or a zoom. So each value is kept until the polynomials predict it
+//! to within rounding. A cell is split at a value that it does not explain. If the budget does not
+//! allow that, the residual goes into the error budget.
 
 use super::Partition;
 use super::cell::Spans;
@@ -16,7 +17,7 @@ use crate::simd::*;
 /// One value of one output.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Sample {
+pub(super) struct Sample {
     pub x: f64,
     pub output: usize,
     pub value: f64,
@@ -41,7 +42,7 @@ pub(super) struct Unexplained {
 /// Up to 16 finite values of one output. The first fills any spare places.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct KeptValues {
+pub(super) struct KeptValues {
     pub output: usize,
     pub xs: [f64; NODES],
     pub values: [f64; NODES],
@@ -73,8 +74,8 @@ impl KeptValues {
         Some(own)
     }
 
-    /// Shows `found` the worst unexplained value in each piece. It returns whether any value is over
-    /// `rounding` from its polynomial, and so could be unexplained by a better one.
+    /// Adds to `found` the worst unexplained value in each piece. Returns whether any residual
+    /// exceeds `rounding`, so that a polynomial with a tighter bound might not explain it.
     pub(super) fn check(
         &self,
         control: &Piecewise,
@@ -86,11 +87,11 @@ impl KeptValues {
             let (first, unchecked) = (open.trailing_zeros() as usize, open);
             let piece = control.piece_at(self.xs[first]);
             open &= open - 1;
-            // What lies beyond the cells is the ladders' to explain.
+            // Values beyond the cells are compared with the extrapolated tails instead.
             let Some(span) = control.span_around(piece, self.xs[first]) else { continue };
             let polynomial = &control.polynomials(piece)[self.output];
             let (low, high) = (splat(simd, span.ends[0]), splat(simd, span.ends[1]));
-            let (mut residual, mut worst) = (polynomial.leeway, None);
+            let (mut residual, mut worst) = (polynomial.residual_bound, None);
             let rows = self.xs.as_chunks().0.iter().zip(self.values.as_chunks().0);
             for (half, (xs, values)) in rows.enumerate().skip(first / LANES) {
                 let x = load(simd, xs);
@@ -146,12 +147,13 @@ impl Partition {
         });
         self.cached.explained = if found.is_empty() { self.kept.len() } else { 0 };
         // Neighbours share a node, which shows nothing new unless one of them has yet to be fitted.
-        let has_unfitted = self.cells.with_fits(0).any(|(_, fit)| fit.shape == Shape::Blank);
+        let has_unfitted = self.cells.with_fits(0).any(|(_, fit)| fit.shape == Shape::Unfitted);
         for upper in 1..if has_unfitted { control.pieces.len() } else { 0 } {
             for (piece, other, node) in [(upper, upper - 1, NODES - 1), (upper - 1, upper, 0)] {
                 let [own, other] = [piece, other].map(|index| &control.pieces[index]);
                 let x = other.span.ends[node.min(1)];
-                if self.cells.fits(own.cell)[0].shape != Shape::Blank || !own.span.ends.contains(&x)
+                if self.cells.fits(own.cell)[0].shape != Shape::Unfitted
+                    || !own.span.ends.contains(&x)
                 {
                     continue;
                 }
@@ -159,7 +161,8 @@ impl Partition {
                     let value = fit.values[node] / control.line.weight(&other.span, x);
                     let residual = (value * control.line.weight(&own.span, x)).abs();
                     let sample = Sample { x, output, value };
-                    let is_unexplained = residual > control.polynomials(piece)[output].leeway;
+                    let is_unexplained =
+                        residual > control.polynomials(piece)[output].residual_bound;
                     found.extend(is_unexplained.then_some(Unexplained { sample, piece, residual }));
                 }
             }
@@ -167,8 +170,8 @@ impl Partition {
         found
     }
 
-    /// Cuts each cell at the value that it explains worst, within `left` evaluations. That point is
-    /// then a node of both parts.
+    /// Splits each cell at the value that it explains worst, within `left` evaluations. That point
+    /// is then a node of both parts.
     pub(super) fn split_at_unexplained(
         &mut self,
         control: &Piecewise,
@@ -182,9 +185,10 @@ impl Partition {
             let Unexplained { sample: Sample { x, output, .. }, piece, residual } = same[0];
             let (index, x) = (control.pieces[piece].cell, control.line.rounded(x));
             let span = self.cells[index].span;
-            let is_outlier = residual > BEYOND_ROUNDING * control.polynomials(piece)[output].leeway;
+            let is_outlier =
+                residual > BEYOND_ROUNDING * control.polynomials(piece)[output].residual_bound;
             let is_a_node =
-                span.ends.contains(&x) && self.cells.fits(index)[0].shape != Shape::Blank;
+                span.ends.contains(&x) && self.cells.fits(index)[0].shape != Shape::Unfitted;
             if self.cells[index].is_indivisible || is_a_node && !is_outlier {
                 continue;
             } else if is_a_node {

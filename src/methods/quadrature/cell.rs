@@ -1,21 +1,25 @@
-//! The cells, and the ways to cut one up.
+//! The cells of the partition, and the ways to split one.
 
 use std::ops::{Deref, DerefMut};
 
 use smallvec::{SmallVec, smallvec};
 
 use super::Line;
-use super::chebyshev::{NODES, POINTS};
+use super::chebyshev::{CHEBYSHEV_POINTS, NODES};
 use super::fit::{Fit, Shape};
 use super::span::Span;
 
 /// The most cells, which take about 2 MB. What they leave unresolved is left to sampling.
 const MOST_CELLS: usize = 4_096;
-/// With many outputs there are at most this many fits, but room for a few features all the same.
-const MOST_FITS: (usize, usize) = (1 << 17, 128);
-/// Cells that are graded from a point first cover this many factors of e, and then grow by this
-/// factor. A power law is then resolved in all of them at once, as the later ones hold less of it.
-const GRADING: (f64, f64) = (3.0, 2.5);
+/// With many outputs, cells are limited to this many fits in all, which take 25 MB.
+const MOST_FITS: usize = 1 << 17;
+/// That limit is never below this many cells, enough for a few features.
+const LEAST_CELL_LIMIT: usize = 128;
+/// The first cell of a graded mesh covers this many factors of e, over which 16 nodes resolve a
+/// power law to rounding.
+const FIRST_GRADE: f64 = 3.0;
+/// Each next cell is this many times wider. It holds less of the mass, so it may be less accurate.
+const GRADE_GROWTH: f64 = 2.5;
 /// A span of this many floats or fewer cannot be cut, since its outer nodes already coincide.
 pub(super) const INDIVISIBLE: f64 = 96.0;
 
@@ -23,9 +27,9 @@ pub(super) type Spans = SmallVec<[Span; 4]>;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Cell {
+pub(super) struct Cell {
     pub span: Span,
-    /// How many cells in a row, down to its parent, showed no sign of converging.
+    /// How many of its ancestors in a row showed no sign of converging.
     pub failures: u32,
     /// Whether it has too few floats to be cut.
     pub is_indivisible: bool,
@@ -33,15 +37,16 @@ pub(crate) struct Cell {
     pub is_rough: bool,
     /// Whether a [`Zoom`](super::zoom::Zoom) is at work on it.
     pub is_zooming: bool,
-    /// Whether a zoom on a spike ended here, and whether that had ceased to matter.
+    /// Whether a zoom on a spike ended here.
     pub is_at_spike: bool,
+    /// Whether a zoom showed that its feature can no longer matter.
     pub is_cleared: bool,
 }
 
 /// In no order, with a fit of each output on each.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Cells {
+pub(super) struct Cells {
     pub all: Vec<Cell>,
     pub fits: Vec<Fit>,
     pub outputs: usize,
@@ -64,8 +69,12 @@ impl DerefMut for Cells {
 impl Cells {
     pub(super) fn new(outputs: usize) -> Self {
         /// Few integrands need more at a loose tolerance, and growing would copy them.
-        const USUAL: usize = 32;
-        Self { all: Vec::with_capacity(USUAL), fits: Vec::with_capacity(USUAL), outputs }
+        const USUAL_CELLS: usize = 32;
+        Self {
+            all: Vec::with_capacity(USUAL_CELLS),
+            fits: Vec::with_capacity(USUAL_CELLS),
+            outputs,
+        }
     }
 
     fn most(&self) -> usize {
@@ -73,7 +82,7 @@ impl Cells {
         if self.outputs == 1 {
             MOST_CELLS
         } else {
-            (MOST_FITS.0 / self.outputs).clamp(MOST_FITS.1, MOST_CELLS)
+            (MOST_FITS / self.outputs).clamp(LEAST_CELL_LIMIT, MOST_CELLS)
         }
     }
 
@@ -83,14 +92,14 @@ impl Cells {
     }
 
     /// Whether the outputs are so many that they limit the cells.
-    pub(super) fn is_outnumbered(&self) -> bool {
+    pub(super) fn is_limited_by_outputs(&self) -> bool {
         self.most() < MOST_CELLS
     }
 
-    /// Adds one with blank fits, and returns its index.
+    /// Adds one with no values yet, and returns its index.
     pub(super) fn add(&mut self, cell: Cell) -> usize {
         self.all.push(cell);
-        self.fits.resize(self.len() * self.outputs, Fit::blank(0.0));
+        self.fits.resize(self.len() * self.outputs, Fit::unfitted(0.0));
         self.len() - 1
     }
 
@@ -145,7 +154,8 @@ impl Cell {
         self.is_at_spike && (matches!(fit.shape, Shape::Local { .. }) || self.is_indivisible)
     }
 
-    /// What a fit may lack of a spike. So few floats as a grain has can make a pole look smooth.
+    /// What a fit may lack of a spike. An indivisible cell has so few floats that a pole can look
+    /// smooth.
     pub(super) fn spike_error(&self, fit: &Fit) -> f64 {
         if self.is_indivisible { fit.error.max(fit.size) } else { fit.error }
     }
@@ -155,13 +165,13 @@ impl Cell {
         match node {
             0 => self.span.ends[0],
             _ if node == NODES - 1 => self.span.ends[1],
-            _ => line.rounded(self.span.place(POINTS[node])),
+            _ => line.rounded(self.span.place(CHEBYSHEV_POINTS[node])),
         }
     }
 }
 
 /// The parts of a span between these coordinates, which must rise.
-pub(super) fn cut(line: &Line, span: &Span, coordinates: impl IntoIterator<Item = f64>) -> Spans {
+pub(super) fn split(line: &Line, span: &Span, coordinates: impl IntoIterator<Item = f64>) -> Spans {
     let (mut parts, [mut low, high]) = (Spans::new(), span.ends);
     for x in coordinates.into_iter().map(|s| line.rounded(span.place(s))).chain([high]) {
         if low < x && x <= high {
@@ -172,12 +182,12 @@ pub(super) fn cut(line: &Line, span: &Span, coordinates: impl IntoIterator<Item 
     parts
 }
 
-/// The parts of a logarithmic span that grow away from the coordinate `centre`.
+/// A graded mesh: parts of a logarithmic span that widen away from the coordinate `centre`.
 pub(super) fn graded(line: &Line, span: &Span, centre: f64) -> Spans {
     if span.anchor.is_none() {
         return smallvec![*span];
     }
-    let first = GRADING.0 / span.rate.abs();
+    let first = FIRST_GRADE / span.rate.abs();
     let centre = if 1.0 - centre.abs() < first / 2.0 { centre.signum() } else { centre };
     let mut cuts: SmallVec<[f64; 16]> = SmallVec::new();
     cuts.extend((centre.abs() < 1.0).then_some(centre));
@@ -185,12 +195,12 @@ pub(super) fn graded(line: &Line, span: &Span, centre: f64) -> Spans {
         let (mut s, mut step) = (centre, first);
         // The last part takes in a rest of up to half a step.
         while (s + 1.5 * sign * step).abs() < 1.0 {
-            (s, step) = (s + sign * step, step * GRADING.1);
+            (s, step) = (s + sign * step, step * GRADE_GROWTH);
             cuts.push(s);
         }
     }
     cuts.sort_unstable_by(f64::total_cmp);
-    cut(line, span, cuts)
+    split(line, span, cuts)
 }
 
 #[cfg(test)]
@@ -207,7 +217,7 @@ mod tests {
             assert!(parts.windows(2).all(|pair| pair[0].ends[1] == pair[1].ends[0]));
             let x = span.place(centre);
             let holder = parts.iter().find(|part| x <= part.ends[1]).unwrap();
-            assert!(holder.e_folds() < 1.01 * GRADING.0 && parts.len() <= 12);
+            assert!(holder.e_folds() < 1.01 * FIRST_GRADE && parts.len() <= 12);
         }
     }
 }

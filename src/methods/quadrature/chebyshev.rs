@@ -69,7 +69,7 @@ const fn monomial(k: usize, n: usize) -> f64 {
 }
 
 /// In rising order.
-pub(super) const POINTS: [f64; NODES] = table!(NODES, |j| polynomial_at(1, j));
+pub(super) const CHEBYSHEV_POINTS: [f64; NODES] = table!(NODES, |j| polynomial_at(1, j));
 
 /// Clenshaw and Curtis's weights.
 pub(super) const WEIGHTS: [f64; NODES] = table!(NODES, |j| {
@@ -88,12 +88,17 @@ pub(super) const MOMENTS: [f64; LANES] = table!(LANES, |i| 2.0 / (2 * i + 1) as 
 pub(super) const CHORDS: [f64; NODES] = table!(NODES, |j| match j {
     0 => 0.0,
     DEGREE => 1.0,
-    _ => (POINTS[j] - POINTS[j - 1]) / (POINTS[j + 1] - POINTS[j - 1]),
+    _ =>
+        (CHEBYSHEV_POINTS[j] - CHEBYSHEV_POINTS[j - 1])
+            / (CHEBYSHEV_POINTS[j + 1] - CHEBYSHEV_POINTS[j - 1]),
 });
 
 /// The reciprocal of the distance from each point to the next.
-pub(super) const PER_GAP: [f64; NODES] =
-    table!(NODES, |j| if j < DEGREE { 1.0 / (POINTS[j + 1] - POINTS[j]) } else { 0.0 });
+pub(super) const PER_GAP: [f64; NODES] = table!(NODES, |j| if j < DEGREE {
+    1.0 / (CHEBYSHEV_POINTS[j + 1] - CHEBYSHEV_POINTS[j])
+} else {
+    0.0
+});
 
 /// For the even terms and for the odd ones, a row for each number that goes in.
 type Matrices = [[[f64; LANES]; LANES]; 2];
@@ -149,7 +154,7 @@ mod tests {
     #[test]
     fn every_power_is_recovered_and_integrated() {
         for n in 0..NODES {
-            let values = POINTS.map(|s| s.powi(n as i32));
+            let values = CHEBYSHEV_POINTS.map(|s| s.powi(n as i32));
             let found = vectorised!(simd => powers(simd, series(simd, &values)));
             for power in 0..NODES {
                 let expected = f64::from(u8::from(power == n));

@@ -1,9 +1,9 @@
-//! The way to one end of the range: samples at ever smaller distances from a bound or a pole, or at
-//! ever larger ones towards infinity.
+//! An endpoint scan: samples at geometrically shrinking distances from a bound or a pole, or at
+//! growing ones towards infinity.
 //!
 //! They show the integrand's scale, the power law that it follows, and where its formula breaks
-//! down. Cells cover the range up to the last rung that can be trusted. The rim beyond that is
-//! extrapolated, and allowed for in the error bar.
+//! down. Cells cover the range up to the last node that can be trusted. The tail beyond that is
+//! extrapolated, and its error goes into the error budget.
 
 use std::ops::Range;
 
@@ -15,29 +15,34 @@ use super::audit::KeptValues;
 use super::cancellation::Truncation;
 use super::cell::{Spans, graded};
 use super::chebyshev::NODES;
-use super::power_law::{LEAST_DECAY, ScanNode, ScanValues};
+use super::noise_law::NoiseLaw;
+use super::power_law::{LEAST_DECAY, Profile, ScanNode};
 use super::span::Span;
-use super::tail::NoiseLaw;
 use crate::math::{exp, ln};
 use crate::simd::*;
 
-/// The first rungs end at this share of a unit in the last place, where a bounded rim is negligible.
+/// The first nodes reach this share of the rounding error, where a bounded integrand's tail is
+/// negligible.
 const FIRST_DEPTH: f64 = 1.0 / 16.0;
-/// More rungs go this many times as deep, in logarithm.
+/// Each extension goes this many times as deep in the logarithm, so three of them reach the end of
+/// `f64`.
 const DEEPENING: f64 = 3.0;
-/// A pole that lies off its anchor has this many times the error that the bend of its last rungs shows.
-const OFF_ITS_ANCHOR: f64 = 4.0;
-/// No sample checks an extrapolation, so that of a tail or a pole is never trusted to more than this share.
-const LEAST_RELATIVE_ERROR: f64 = 1.0 / 16.0;
-/// As powers of the largest float: past the first, mass that is level has no scale of its own to end
-/// at, and the last rung before a square overflows lies within the second.
-const OVERFLOWS: (f64, Range<f64>) = (0.2, 0.43..0.52);
-/// Mass, or a rise, within this factor of the first rung needs no cells of its own.
-const NEAR_THE_TOP: f64 = 32.0;
+/// A pole that lies slightly off its anchor has up to this many times the error that the drift of
+/// its exponent shows.
+const DISPLACED_POLE: f64 = 4.0;
+/// The least relative error of an extrapolated tail, since no sample checks it.
+const LEAST_TAIL_ERROR: f64 = 1.0 / 16.0;
+/// Mass that is still constant at this power of the largest float has no scale of its own to end
+/// at.
+const BEYOND_ANY_SCALE: f64 = 0.2;
+/// The last node before x² overflows lies within these powers of the largest float.
+const SQUARE_OVERFLOWS: Range<f64> = 0.43..0.52;
+/// A linear cell resolves mass or a rise whose distance is within this factor of the first node's.
+const LINEAR_REACH: f64 = 32.0;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct EndpointScan {
+pub(super) struct EndpointScan {
     pub anchor: f64,
     /// Whether it leads away from the anchor, to infinity.
     pub is_outward: bool,
@@ -45,14 +50,15 @@ pub(crate) struct EndpointScan {
     pub is_at_pole: bool,
     /// The first is where it meets the rest of the range.
     pub xs: Vec<f64>,
-    /// One for each output, once the first rungs have their values.
-    pub profiles: Vec<ScanValues>,
-    /// Up to this rung, whatever looked like cancellation was not.
+    /// One for each output, once the first nodes have their values.
+    pub profiles: Vec<Profile>,
+    /// Up to this node, whatever looked like cancellation was not.
     pub cleared: usize,
-    pub cut: Option<Truncation>,
-    /// The rung from which a polynomial is yet to be tried in place of that cut's power law.
+    /// Where it ends early because of cancellation.
+    pub truncation: Option<Truncation>,
+    /// The node from which a polynomial is yet to be tried in place of the truncation's power law.
     pub to_extrapolate: Option<usize>,
-    /// The outputs that cancellation rounds to zero, with no power law to go on by.
+    /// The outputs that cancellation rounds to zero, with no power law to extrapolate.
     pub flushed: Vec<usize>,
     /// For each output, the rounding noise that was last measured. Empty unless a formula cancels.
     pub noise: Vec<Option<NoiseLaw>>,
@@ -60,10 +66,10 @@ pub(crate) struct EndpointScan {
     pub noise_in_cells: Vec<f64>,
 }
 
-/// What lies beyond the last rungs, for one output.
+/// One output's extrapolated integral beyond the last nodes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Tail {
+pub(super) struct Tail {
     pub integral: f64,
     pub error: f64,
     /// Whether it may be far larger than that: it may diverge, or rest on a formula that has failed.
@@ -84,7 +90,7 @@ impl EndpointScan {
             xs,
             profiles: Vec::new(),
             cleared: 0,
-            cut: None,
+            truncation: None,
             to_extrapolate: None,
             flushed: Vec::new(),
             noise: Vec::new(),
@@ -102,7 +108,7 @@ impl EndpointScan {
         }
     }
 
-    /// Adds rungs until `count` await their values, or there is no room for more.
+    /// Adds nodes until `count` await their values, or there is no room for more.
     pub(super) fn extend(&mut self, line: &Line, count: usize) {
         let (limit, last) = (self.limit(line), self.xs.len() - 1);
         let (start, way) = (self.xs[last] - self.anchor, if self.is_outward { 1.0 } else { -1.0 });
@@ -114,7 +120,7 @@ impl EndpointScan {
         let (steps, mut xs) = (count - usize::from(last == 0), [0.0; NODES]);
         let (depth, step, anchor) = (way * wanted.min(room), (steps as f64).recip(), self.anchor);
         vectorised!(_ => for (x, node) in xs.iter_mut().zip(1u8..) {
-            // The first rungs crowd near the top, where most integrands have their scale.
+            // The first nodes are densest near the start, where most integrands have their scale.
             let share = f64::from(node) * step;
             *x = anchor + start * exp(depth * if last == 0 { share * share.sqrt() } else { share });
         });
@@ -130,9 +136,10 @@ impl EndpointScan {
         }
     }
 
-    /// The last rung that cells are to cover. A value that is not finite ends it only within `sliver`.
+    /// The last node that cells are to cover. A non-finite value ends the scan only within `sliver`
+    /// of the anchor.
     pub(super) fn last(&self, sliver: f64) -> usize {
-        let before_non_finite = |profile: &ScanValues| {
+        let before_non_finite = |profile: &Profile| {
             let ScanNode { distance, value, .. } = profile[profile.bad?];
             let is_ignorable =
                 !self.is_outward && distance <= sliver && !(self.is_at_pole && value.is_nan());
@@ -142,12 +149,12 @@ impl EndpointScan {
             .profiles
             .iter()
             .filter_map(before_non_finite)
-            .chain(self.cut.as_ref().map(|cut| cut.node));
+            .chain(self.truncation.as_ref().map(|truncation| truncation.node));
         ends.min().unwrap_or(self.xs.len() - 1)
     }
 
-    /// Whether more rungs could find mass: its last has some, or none has been found anywhere, or it
-    /// has yet to pass the scale that another ladder found.
+    /// Whether more nodes could find mass: its last has some, or none has been found anywhere, or
+    /// it has yet to pass the scale that another scan found.
     pub(super) fn is_short(&self, line: &Line, totals: &[Totals], sliver: f64) -> bool {
         let (last, mut both) = (self.xs.len() - 1, self.profiles.iter().zip(totals));
         (both.any(|(profile, total)| profile[last].mass > total.negligible(line))
@@ -157,7 +164,7 @@ impl EndpointScan {
             && self.xs[last] != self.limit(line)
     }
 
-    /// What lies beyond rung `last`.
+    /// What lies beyond node `last`.
     pub(super) fn tail(
         &self,
         line: &Line,
@@ -168,8 +175,10 @@ impl EndpointScan {
     ) -> Tail {
         let profile = &self.profiles[output];
         let ScanNode { distance, value, mass, decay, .. } = profile[last];
-        let mut tail = match &self.cut {
-            Some(cut) if (cut.node, cut.output) == (last, output) => cut.tail,
+        let mut tail = match &self.truncation {
+            Some(truncation) if (truncation.node, truncation.output) == (last, output) => {
+                truncation.tail
+            }
             _ if last == 0 || mass <= total.negligible(line) => {
                 let integral = if self.is_outward { 0.0 } else { mass.copysign(value) };
                 Tail {
@@ -181,14 +190,14 @@ impl EndpointScan {
             }
             _ => {
                 let (integral, error) = profile.extrapolated(last);
-                let least = LEAST_RELATIVE_ERROR
+                let least = LEAST_TAIL_ERROR
                     * integral.abs()
-                    * (LEAST_RELATIVE_ERROR.recip() * (1.0 - decay).abs()).min(1.0);
+                    * (LEAST_TAIL_ERROR.recip() * (1.0 - decay).abs()).min(1.0);
                 let is_unbounded = mass > total.rounding(line) && profile.stalls_by(last);
                 Tail {
                     integral,
                     error: error.max(if self.is_outward {
-                        LEAST_RELATIVE_ERROR * integral.abs()
+                        LEAST_TAIL_ERROR * integral.abs()
                     } else {
                         least
                     }),
@@ -197,22 +206,25 @@ impl EndpointScan {
                 }
             }
         };
-        tail.noise = self.cut.as_ref().map_or(0.0, |_| self.noise_at(output, distance)[1]);
+        tail.noise = self.truncation.as_ref().map_or(0.0, |_| self.noise_at(output, distance)[1]);
         if self.anchor != 0.0 && !self.is_outward && (LEAST_DECAY..1.0).contains(&decay) {
-            // A pole may lie anywhere within a float of its anchor, unless the rungs keep to their
+            // A pole may lie anywhere within a float of its anchor, unless the nodes follow their
             // power law right up to it.
             let floats = distance / (self.limit(line) - self.anchor).abs();
             let within_a_float = (1.0 - decay) * tail.integral.abs() * exp(-decay * ln(floats));
             tail.error = tail.error.max(if floats > 1.0 {
                 within_a_float
             } else {
-                within_a_float.min(OFF_ITS_ANCHOR * profile.extrapolated(last).1)
+                within_a_float.min(DISPLACED_POLE * profile.extrapolated(last).1)
             });
         }
-        // An output's own cut has allowed for what lies beyond it, and its own void ends all trust.
-        let is_own_end =
-            self.cut.as_ref().is_some_and(|cut| (cut.node, cut.output) == (last, output))
-                || profile.bad == Some(last + 1);
+        // An output's own truncation already allows for what lies beyond it, and nothing after its
+        // own non-finite value is trusted.
+        let is_own_end = self
+            .truncation
+            .as_ref()
+            .is_some_and(|truncation| (truncation.node, truncation.output) == (last, output))
+            || profile.bad == Some(last + 1);
         if last + 1 < self.xs.len() && !is_own_end {
             tail.error +=
                 self.unexplained(line, kept, (output, last), self.power_law(output, last));
@@ -223,7 +235,7 @@ impl EndpointScan {
             tail.error = tail.error.max(mass);
         }
         if line.is_normal && line.ends.contains(&self.anchor) {
-            // The normal's own range goes on, where floats cannot weigh it.
+            // The normal's range goes on beyond where its density underflows.
             tail.error += mass / distance;
         }
         tail
@@ -231,18 +243,23 @@ impl EndpointScan {
 
     /// Whether mass that showed no sign of converging vanishes just where a denominator would
     /// overflow, as that of x / (1 + x²) does.
-    fn ends_by_overflow(&self, line: &Line, profile: &ScanValues, total: &Totals) -> bool {
+    fn ends_by_overflow(&self, line: &Line, profile: &Profile, total: &Totals) -> bool {
         let has_mass = |node: &ScanNode| node.mass > total.rounding(line);
         self.is_outward
             && profile.iter().rposition(has_mass).is_some_and(|last| {
                 let power = ln(profile[last].distance) / ln(line.farthest());
-                let is_level = profile[last].decay.abs() < LEAST_DECAY;
+                let is_constant = profile[last].decay.abs() < LEAST_DECAY;
                 profile.stalls_by(last)
-                    && if is_level { power > OVERFLOWS.0 } else { OVERFLOWS.1.contains(&power) }
+                    && if is_constant {
+                        power > BEYOND_ANY_SCALE
+                    } else {
+                        SQUARE_OVERFLOWS.contains(&power)
+                    }
             })
     }
 
-    /// The rung up to `last` that holds the largest share of any output, or the first if none matters.
+    /// The node up to `last` that holds the largest share of any output, or the first if none
+    /// matters.
     pub(super) fn heaviest(&self, last: usize, totals: &[Totals]) -> usize {
         let mut best = (0, f64::EPSILON);
         for (profile, total) in self.profiles.iter().zip(totals) {
@@ -254,8 +271,8 @@ impl EndpointScan {
         best.0
     }
 
-    /// The first cells up to rung `last`: logarithmic ones graded from the `heaviest`, where the
-    /// integrand has a scale of its own or is singular, and a linear one where it is level.
+    /// The first cells up to node `last`. They are logarithmic and graded from the `heaviest` where
+    /// the integrand has a scale of its own or is singular, and linear where it is flat.
     pub(super) fn spans(&self, line: &Line, heaviest: usize, last: usize) -> Spans {
         let between =
             |from: usize, to: usize, anchor| Span::between(self.xs[from], self.xs[to], anchor);
@@ -266,20 +283,20 @@ impl EndpointScan {
         if self.is_outward {
             return graded_to(last);
         }
-        let top = self.profiles[0][0].distance / NEAR_THE_TOP;
-        let level = self
+        let top = self.profiles[0][0].distance / LINEAR_REACH;
+        let flat_from = self
             .profiles
             .iter()
-            .fold(heaviest, |level, profile| level.max(profile.end_of_rise(top, last)));
-        if self.profiles[0][level].distance >= top {
+            .fold(heaviest, |flat_from, profile| flat_from.max(profile.end_of_rise(top, last)));
+        if self.profiles[0][flat_from].distance >= top {
             return smallvec![between(0, last, None)];
         }
-        let mut spans = graded_to(level);
-        spans.push(between(level, last, None));
+        let mut spans = graded_to(flat_from);
+        spans.push(between(flat_from, last, None));
         spans
     }
 
-    /// The rungs up to `last` within a span, with the nearest beyond each end that has none on it.
+    /// The nodes up to `last` within a span, with the nearest beyond each end that has none on it.
     pub(super) fn nodes_around(&self, span: &Span, last: usize) -> Range<usize> {
         let onward = (self.xs[last] - self.xs[0]).signum();
         let [near, far] = if onward > 0.0 { span.ends } else { [span.ends[1], span.ends[0]] };

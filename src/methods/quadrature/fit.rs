@@ -1,49 +1,65 @@
-//! One output's values at a cell's nodes, and what they say: how well a polynomial fits them, and if
-//! it does not, why.
+//! One output's Chebyshev interpolant on one cell: its integral, its error and, if it has not
+//! converged, why.
+//!
+//! The error comes from the last coefficients. Their signs and their decay tell a singular end from
+//! noise, and second differences of the values locate a single jump, kink or spike.
 
 use super::Line;
-use super::chebyshev::{self, CHORDS, MOMENTS, NODES, PER_GAP, POINTS, Series, WEIGHTS};
+use super::chebyshev::{self, CHEBYSHEV_POINTS, CHORDS, MOMENTS, NODES, PER_GAP, Series, WEIGHTS};
 use super::piecewise::Polynomial;
 use super::span::Span;
 use crate::simd::*;
 
-/// In a span of fewer factors of e than this, a bend is a feature and not the effect of the logarithm.
-pub(super) const NARROW: f64 = 2.0;
-/// A formula loses about this many units in the last place.
+/// In a span of fewer factors of e than this, a large second difference is a feature and not the
+/// effect of the logarithm.
+pub(super) const NARROW_E_FOLDS: f64 = 2.0;
+/// A typical formula is off by about this many units in the last place.
 const ULPS_LOST: f64 = 4.0;
-/// A feature is local if the values bend this many times as much there as anywhere else. Beside a
-/// logarithmic pole the ratio is about seven.
-const STANDS_OUT: f64 = 4.0;
-/// A kink bends the values by up to about a third of this many tails, and a smooth curve by more.
-const SHARP: f64 = 200.0;
-/// On both sides of a spike the values bend back, by at least this share of its own bend.
-const BENDS_BACK: f64 = 0.1;
-/// A pair of terms is taken to be from this share of the pair before it to this.
-const FALL: (f64, f64) = (0.01, 0.5);
-/// A series whose tail is within this factor of its middle terms is not converging at all.
-const LEVEL: f64 = 4.0;
-/// One whose tail is within this factor converges as a power, as it does at a singularity.
-const SLOW: f64 = 64.0;
-/// An exponential over 30 factors of e has a tail of under this share of its integral.
-const NEEDLE: f64 = 0.2;
-/// Two nodes from a pole or a resonance, the values bend by more than this share of the tail.
-const NO_FLANKS: f64 = 1e-3;
-/// The bend of one smooth peak changes its sign twice.
-const MOST_TURNS: usize = 2;
-/// The integrand stays within this many tails of a polynomial that has resolved it.
-const LEEWAY: f64 = 8.0;
+/// A feature is local if its difference is this many times any other. Beside a logarithmic pole the
+/// ratio is about seven.
+const LOCAL_RATIO: f64 = 4.0;
+/// A smooth curve's second differences exceed this many times its last coefficients. A kink's reach
+/// about a third of that.
+const SMOOTH_RATIO: f64 = 200.0;
+/// On both sides of a spike the second difference has the opposite sign, and at least this share of
+/// the size.
+const SPIKE_FLANK: f64 = 0.1;
+/// The least ratio assumed between successive pairs of coefficients. A smaller one is likely to be
+/// chance.
+const FASTEST_DECAY: f64 = 0.01;
+/// The largest such ratio. Slower series are left to the diagnosis, which sets their error.
+const SLOWEST_DECAY: f64 = 0.5;
+/// A series whose last coefficients are within this factor of its middle ones is not converging at
+/// all.
+const PLATEAU_RATIO: f64 = 4.0;
+/// A smooth curve's coefficients must fall steeply to get below this share of its integral. If the
+/// last few are flat there, they are noise.
+const NOISE_PLATEAU: f64 = 1e-8;
+/// A series whose last coefficients are within this factor of its middle ones converges
+/// algebraically, as at a singularity.
+const ALGEBRAIC_RATIO: f64 = 64.0;
+/// A spike with this relative error rests on one node. Even an exponential over 30 factors of e has
+/// less.
+const UNRESOLVED_SPIKE: f64 = 0.2;
+/// Two nodes from a pole or a resonance, the second difference still exceeds this share of the
+/// error.
+const LEAST_FLANK: f64 = 1e-3;
+/// One smooth peak has two points of inflection.
+const PEAK_INFLECTIONS: usize = 2;
+/// The integrand stays within this many estimated errors of a polynomial that has resolved it.
+const RESIDUAL_BOUND: f64 = 8.0;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Shape {
-    /// There are no values yet, and the tail is a guess at the cell's whole integral.
-    Blank,
+pub(super) enum Shape {
+    /// There are no values yet, and the error is a guess at the cell's whole integral.
+    Unfitted,
     /// The series is converging, or has converged.
     Smooth,
-    /// The trouble lies at the first (0) or last (1) node, or just beyond it.
+    /// A singularity lies at the first (0) or last (1) node, or just beyond it.
     Edge { side: usize, is_slow: bool },
-    /// The values bend everywhere: noise, or more features than the nodes can resolve.
-    Level,
+    /// The coefficients do not fall: noise, or more features than the nodes can resolve.
+    Plateau,
     /// One feature lies between these two nodes. A spike, unlike a jump or a kink, may be far
     /// higher than any node shows.
     Local { between: [usize; 2], is_spike: bool },
@@ -51,7 +67,7 @@ pub(crate) enum Shape {
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Fit {
+pub(super) struct Fit {
     /// The integrand times [`Line::weight`], or zero where it was not finite.
     pub values: [f64; NODES],
     pub integral: f64,
@@ -59,7 +75,7 @@ pub(crate) struct Fit {
     pub size: f64,
     /// The size of the series' last terms, and so of the polynomial's error.
     pub error: f64,
-    /// What the rounding of x and of the integrand alone would make of the tail.
+    /// The error that the rounding of x and of the integrand alone would cause.
     pub noise: f64,
     pub shape: Shape,
     /// The node that its neighbours predict worst.
@@ -69,7 +85,7 @@ pub(crate) struct Fit {
 /// Where a span is sampled. Its ends are among them, so no jump can hide outside.
 pub(super) fn nodes(span: &Span, nodes: &mut [f64]) {
     let nodes = &mut nodes[..NODES];
-    vectorised!(simd => for (nodes, points) in vectors(nodes).iter_mut().zip(POINTS.as_chunks().0) {
+    vectorised!(simd => for (nodes, points) in vectors(nodes).iter_mut().zip(CHEBYSHEV_POINTS.as_chunks().0) {
         span.place(load(simd, points)).store_array(nodes);
     });
     [nodes[0], nodes[NODES - 1]] = span.ends;
@@ -81,14 +97,14 @@ fn halves<S: Simd>(simd: S, numbers: &[f64]) -> [f64x8<S>; 2] {
 }
 
 impl Fit {
-    pub(super) fn blank(guess: f64) -> Self {
-        let (values, shape) = ([0.0; NODES], Shape::Blank);
+    pub(super) fn unfitted(guess: f64) -> Self {
+        let (values, shape) = ([0.0; NODES], Shape::Unfitted);
         Self { values, integral: 0.0, size: guess, error: guess, noise: 0.0, shape, oddest: 0 }
     }
 
     /// `raw` starts with the integrand's values at the nodes, `xs`.
     pub(super) fn new(line: &Line, span: &Span, xs: &[f64], raw: &[f64]) -> Self {
-        let mut fit = Self::blank(0.0);
+        let mut fit = Self::unfitted(0.0);
         fit.renew(line, span, xs, raw);
         fit
     }
@@ -116,21 +132,25 @@ impl Fit {
             (self.integral, self.size, self.noise) = (total(integral), total(size), noise.reduce_max());
             (self.error, self.shape, self.oddest) = (truncation_error(&series), Shape::Smooth, 0);
             if self.error > ULPS_LOST * line.epsilon * self.size {
-                self.diagnose(simd, &series, span.e_folds() < NARROW);
+                self.diagnose(simd, &series, span.e_folds() < NARROW_E_FOLDS);
             }
         });
     }
 
-    /// Finds why the series has not converged. Only a smooth curve's terms can be trusted to go on
-    /// falling, so any other shape has a larger tail. On a wide logarithmic span, any power bends sharply.
+    /// Finds why the series has not converged. Only a smooth curve's coefficients can be trusted to
+    /// go on falling, so any other shape gets a larger error. On a wide logarithmic span, any power
+    /// has a large second difference.
     #[inline(always)]
     fn diagnose<S: Simd>(&mut self, simd: S, series: &Series, is_narrow: bool) {
-        let bends = bends(simd, &self.values);
-        let node = largest(simd, &bends).clamp(1, NODES - 2);
-        let (bend, last) = (bends[node].abs(), (2.0 * pair(series, 1)).max(pair(series, 2) / 2.0));
-        if bend < SHARP * last && bend > STANDS_OUT * largest_beyond(simd, &bends, node, 2) {
-            (self.shape, self.oddest) = local(simd, &bends, &self.values, node);
-            self.error = last.max(if is_narrow { bend / 2.0 } else { 0.0 });
+        let curvatures = curvatures(simd, &self.values);
+        let node = largest(simd, &curvatures).clamp(1, NODES - 2);
+        let (curvature, last) =
+            (curvatures[node].abs(), (2.0 * pair(series, 1)).max(pair(series, 2) / 2.0));
+        if curvature < SMOOTH_RATIO * last
+            && curvature > LOCAL_RATIO * largest_beyond(simd, &curvatures, node, 2)
+        {
+            (self.shape, self.oddest) = local(simd, &curvatures, &self.values, node);
+            self.error = last.max(if is_narrow { curvature / 2.0 } else { 0.0 });
             return;
         }
         let middle = pair(series, 3).max(pair(series, 4)).max(pair(series, 5));
@@ -144,10 +164,12 @@ impl Fit {
         if agree(even, sign) & (agree(odd, sign) | agree(odd, -sign)) {
             self.shape = Shape::Edge {
                 side: usize::from(odd[4] * sign > 0.0),
-                is_slow: SLOW * last > middle,
+                is_slow: ALGEBRAIC_RATIO * last > middle,
             };
-        } else if LEVEL * last > middle {
-            (self.shape, self.error) = (Shape::Level, last.max(middle));
+        } else if PLATEAU_RATIO * last > middle {
+            (self.shape, self.error) = (Shape::Plateau, last.max(middle));
+        } else if last < NOISE_PLATEAU * self.size && PLATEAU_RATIO * last > 2.0 * pair(series, 3) {
+            (self.shape, self.error) = (Shape::Plateau, last);
         }
     }
 
@@ -174,29 +196,30 @@ impl Fit {
     }
 
     /// Whether one node holds most of the integral, so that the polynomial says nothing.
-    pub(super) fn is_needle(&self) -> bool {
-        self.is_spike() && self.error > NEEDLE * self.size
+    pub(super) fn rests_on_one_node(&self) -> bool {
+        self.is_spike() && self.error > UNRESOLVED_SPIKE * self.size
     }
 
     /// Whether it has a spike with no flanks, which may be noise and not a feature.
     pub(super) fn is_lone_spike(&self) -> bool {
-        let is_flat = |(node, bend): (usize, &f64)| {
-            node.abs_diff(self.oddest) <= 1 || bend.abs() < NO_FLANKS * self.error
+        let is_flat = |(node, curvature): (usize, &f64)| {
+            node.abs_diff(self.oddest) <= 1 || curvature.abs() < LEAST_FLANK * self.error
         };
-        self.is_spike() && self.bends().iter().enumerate().all(is_flat)
+        self.is_spike() && self.curvatures().iter().enumerate().all(is_flat)
     }
 
-    fn bends(&self) -> [f64; NODES] {
-        vectorised!(simd => bends(simd, &self.values))
+    fn curvatures(&self) -> [f64; NODES] {
+        vectorised!(simd => curvatures(simd, &self.values))
     }
 
-    /// Whether the values bend this way and that, as noise or a staircase does and no steep slope.
+    /// Whether the curvature keeps changing sign, as that of noise or a staircase does, and that of
+    /// a steep slope does not.
     pub(super) fn is_jagged(&self) -> bool {
-        let bends = self.bends();
-        // Rounding alone bends the level stretch beside a steep slope.
-        let real = bends[1..NODES - 1].iter().filter(|bend| bend.abs() > self.noise);
-        let turns = real.clone().zip(real.skip(1)).filter(|(a, b)| a.signum() != b.signum());
-        self.shape == Shape::Level || turns.count() > MOST_TURNS
+        let curvatures = self.curvatures();
+        // Rounding alone gives some curvature to the flat stretch beside a steep slope.
+        let real = curvatures[1..NODES - 1].iter().filter(|curvature| curvature.abs() > self.noise);
+        let inflections = real.clone().zip(real.skip(1)).filter(|(a, b)| a.signum() != b.signum());
+        self.shape == Shape::Plateau || inflections.count() > PEAK_INFLECTIONS
     }
 
     /// The node with the largest value.
@@ -204,8 +227,8 @@ impl Fit {
         vectorised!(simd => largest(simd, &self.values))
     }
 
-    /// The polynomial, with its integral. Last
-    /// terms of up to `negligible` are dropped, which makes it cheaper to evaluate.
+    /// The polynomial, with its integral. Last terms of up to `negligible` are dropped, which makes
+    /// it cheaper to evaluate.
     pub(super) fn polynomial(&self, negligible: f64) -> (Polynomial, f64) {
         vectorised!(simd => {
             let [even, odd] = chebyshev::series(simd, &self.values);
@@ -218,8 +241,8 @@ impl Fit {
             is_kept.select(odd, splat(simd, 0.0)).store_array(&mut series[1]);
             let [even, odd] = chebyshev::powers(simd, series);
             let parts = load(simd, &even) * load(simd, &MOMENTS);
-            let leeway = LEEWAY * (self.error + self.noise + negligible);
-            (Polynomial { even, odd, terms: terms as usize, leeway }, total(parts))
+            let residual_bound = RESIDUAL_BOUND * (self.error + self.noise + negligible);
+            (Polynomial { even, odd, terms: terms as usize, residual_bound }, total(parts))
         })
     }
 }
@@ -247,8 +270,9 @@ fn pair([even, odd]: &Series, back: usize) -> f64 {
 fn truncation_error(series: &Series) -> f64 {
     let (last, second, third) = (pair(series, 1), pair(series, 2), pair(series, 3));
     // 0 / 0 gives NaN, which `max` drops.
-    let fall = (last / second).max(second / third).clamp(FALL.0, FALL.1).max(FALL.0);
-    4.0 * fall * last.max(fall / 2.0 * second)
+    let decay =
+        (last / second).max(second / third).clamp(FASTEST_DECAY, SLOWEST_DECAY).max(FASTEST_DECAY);
+    4.0 * decay * last.max(decay / 2.0 * second)
 }
 
 /// The place of the first number of the largest size.
@@ -273,23 +297,23 @@ fn largest_beyond<S: Simd>(simd: S, numbers: &[f64; NODES], centre: usize, reach
     most.reduce_max()
 }
 
-/// How far each inner value lies from the chord between its neighbours.
+/// The second differences: how far each inner value lies from the chord between its neighbours.
 #[inline(always)]
-fn bends<S: Simd>(simd: S, values: &[f64; NODES]) -> [f64; NODES] {
-    let (own, chords, mut bends) = (halves(simd, values), halves(simd, &CHORDS), [0.0; NODES]);
+fn curvatures<S: Simd>(simd: S, values: &[f64; NODES]) -> [f64; NODES] {
+    let (own, chords, mut curvatures) = (halves(simd, values), halves(simd, &CHORDS), [0.0; NODES]);
     let (before, after) = (before(own), after(own));
-    for (half, bends) in vectors(&mut bends).iter_mut().enumerate() {
+    for (half, curvatures) in vectors(&mut curvatures).iter_mut().enumerate() {
         ((own[half] - before[half]) - (after[half] - before[half]) * chords[half])
-            .store_array(bends);
+            .store_array(curvatures);
     }
-    bends
+    curvatures
 }
 
-/// The kind of the one feature at `node`, and the oddest node.
+/// The kind of the one feature at `node`, and the node that its neighbours predict worst.
 #[inline(always)]
 fn local<S: Simd>(
     simd: S,
-    bends: &[f64; NODES],
+    curvatures: &[f64; NODES],
     values: &[f64; NODES],
     node: usize,
 ) -> (Shape, usize) {
@@ -298,15 +322,16 @@ fn local<S: Simd>(
         (after[half] - own[half]).store_array(steps);
     }
     let step = if steps[node - 1].abs() > steps[node].abs() { node - 1 } else { node };
-    if steps[step].abs() > STANDS_OUT * largest_beyond(simd, &steps, step, 0) {
+    if steps[step].abs() > LOCAL_RATIO * largest_beyond(simd, &steps, step, 0) {
         // An end that differs from all the rest may be a jump, or the foot of a spike.
         let is_spike = step == 0 || step == NODES - 2;
         let oddest = if step == 0 { 0 } else { step + 1 };
         return (Shape::Local { between: [step, step + 1], is_spike }, oddest);
     }
-    let bends_back = |near: &[f64]| near.iter().any(|bend| bend / bends[node] < -BENDS_BACK);
-    let is_spike = (node == 1 || bends_back(&bends[node - 2..node]))
-        && (node == NODES - 2 || bends_back(&bends[node + 1..node + 3]));
+    let has_flank =
+        |near: &[f64]| near.iter().any(|curvature| curvature / curvatures[node] < -SPIKE_FLANK);
+    let is_spike = (node == 1 || has_flank(&curvatures[node - 2..node]))
+        && (node == NODES - 2 || has_flank(&curvatures[node + 1..node + 3]));
     (Shape::Local { between: [node - 1, node + 1], is_spike }, node)
 }
 
@@ -342,7 +367,7 @@ mod tests {
     fn the_series_tells_an_edge_from_noise_and_from_a_smooth_curve() {
         assert_eq!(fit(|x| x * x.sqrt()).0.shape, Shape::Edge { side: 0, is_slow: true });
         assert_eq!(fit(|x| (1.0 - x).powf(1.5)).0.shape, Shape::Edge { side: 1, is_slow: true });
-        assert_eq!(fit(|x| (1e6 * x).sin()).0.shape, Shape::Level);
+        assert_eq!(fit(|x| (1e6 * x).sin()).0.shape, Shape::Plateau);
         assert!(fit(f64::exp).0.is_resolved() && !fit(|x| (20.0 * x).cos()).0.is_resolved());
     }
 }

@@ -1,38 +1,48 @@
-//! The set-up of [`Method::Adaptive`](crate::Method::Adaptive): a survey of a line, which covers it
-//! with cells and fits a polynomial in each.
+//! [`Method::Adaptive`](crate::Method::Adaptive): adaptive Clenshaw–Curtis quadrature in one
+//! dimension, used as a control variate.
 //!
-//! It asks for a round of points, takes their values, and plans the next round:
+//! The set-up partitions the range into cells, and interpolates the integrand at 16 Chebyshev nodes
+//! in each. It asks for a round of points, takes their values (`task`), and plans the next round:
 //!
-//! 1. ladders find the integrand's scale and where the range must end (`ends`, `scan`, `cancellation`, `tail`),
-//!    unless a first look shows that it is noise (`screen`);
-//! 2. the cells with the largest errors are cut up, or close in on a feature (`refine`, `zoom`);
-//! 3. every value so far is held against the polynomials (`audit`), and sweeps look for more (`search`,
-//!    `sweep`). One that is not explained sends the survey back to step 2.
+//! 1. Endpoint scans sample geometrically towards each end of the range (`scanning`,
+//!    `endpoint_scan`). They find the integrand's scale, and extrapolate the tail that no cell will
+//!    cover (`power_law`). A scan stops early where the formula loses its digits (`cancellation`,
+//!    `noise_law`).
+//! 2. The cells with the largest errors are subdivided (`refine`), or shrunk around a single jump,
+//!    kink or pole (`zoom`). Those that hold only noise are left to sampling (`noise`, `screen`).
+//! 3. Every value so far is compared with the polynomials (`audit`), and so are sweeps of evenly
+//!    spaced points (`search`, `sweep`). An unexplained sample leads back to step 2. A non-finite
+//!    value is an error unless it can hide nothing (`non_finite`).
 //!
-//! None of this counts towards the value. The measurement then samples the integrand minus the
-//! polynomials on fresh points (`outcome`, `rounding`), which corrects whatever they got wrong.
+//! The measurement then samples the integrand minus the polynomials on fresh, stratified points
+//! (`plan`, `control_variate`, `piecewise`), which corrects whatever the polynomials got wrong.
+//! What sampling cannot show is added to its error (`error_budget`).
+//!
+//! Two terms recur. An *anchor* is a bound, a pole or another point from which distances are taken
+//! on a logarithmic scale. The *mass* at x is |f(x)| times the distance from the anchor, which is
+//! the integral per factor of e in that distance.
 
 mod audit;
 mod cancellation;
 mod cell;
 mod chebyshev;
+mod control_variate;
 mod endpoint_scan;
-mod ends;
+mod error_budget;
 mod fit;
 mod line;
 mod noise;
+mod noise_law;
 mod non_finite;
-mod outcome;
 mod piecewise;
 mod plan;
 mod power_law;
 mod refine;
-mod rounding;
+mod scanning;
 mod screen;
 mod search;
 mod span;
 mod sweep;
-mod tail;
 mod task;
 mod zoom;
 
@@ -48,52 +58,60 @@ use crate::{Error, Method, PerOutput, auto};
 use audit::{KeptValues, Sample};
 use cell::Cells;
 use chebyshev::NODES;
+use control_variate::Cached;
 use endpoint_scan::{EndpointScan, Tail};
 use fit::Shape;
 use line::Line;
 use non_finite::{Cutoff, NonFinite};
-use outcome::Cached;
 use piecewise::Piecewise;
 use search::ScannedRange;
 use sweep::Sweep;
 use task::Task;
 use zoom::Zoom;
 
-/// Under a tolerance, a sweep has this many points by default. More would take longer than the cells do.
-const MIN_EVALUATIONS: u64 = 256;
-/// A sweep goes this many points at a time, which stay in the fastest cache.
+/// The default `min_evaluations` of a run with a tolerance, which is the length of its sweep. A
+/// longer one would take more time than the cells do.
+const DEFAULT_SWEEP_POINTS: u64 = 256;
+/// The points of a sweep in one round. So many stay in the L1 cache.
 const SWEEP_STEP: u64 = 2_048;
-/// Threads take this many.
+/// The same with threads, which need more work to repay waking them.
 const PARALLEL_SWEEP_STEP: u64 = 1 << 16;
 /// The values of one round take at most 32 MB.
 const MOST_VALUES: u64 = 1 << 22;
-/// The share of the budget that is left for the measurement while cells are refined, once they are
-/// close, and once the last sweep is done.
-const MEASURED: [f64; 3] = [1.0 / 3.0, 0.04, 0.005];
-/// Cells that are this close to the integral gain more from being cut than from being sampled.
-const CLOSE: f64 = 1e-4;
-/// It always gets four replicates of eight points.
+/// The share of the budget kept for the measurement while the polynomials are poor, and sampling
+/// may have to do the work.
+const RESERVE_WHILE_COARSE: f64 = 1.0 / 3.0;
+/// The share once they are close, and the measurement is mainly a check.
+const RESERVE_ONCE_CLOSE: f64 = 0.04;
+/// The share after the last sweep, so that what it found can still be resolved.
+const RESERVE_AFTER_SWEEPS: f64 = 0.005;
+/// Below this relative error, evaluations gain more by subdividing than by sampling.
+const CLOSE_ERROR: f64 = 1e-4;
+/// The measurement always gets four replicates of eight points.
 const LEAST_MEASURED: u64 = 32;
-/// This many cells may each have an error of half the tolerance, and more share that. Few come close
-/// to their share, and the measurement lowers what is left.
-const SHARING: f64 = 4.0;
-/// Rough cells decide a run's accuracy if their errors are this share of the integrand's variation.
-const ROUGH: f64 = 1e-3;
+/// Up to this many cells may each have an error of half the tolerance, and more cells share that
+/// sum. Few come near their limit, and the measurement lowers what is left.
+const CELLS_SHARING_TOLERANCE: f64 = 4.0;
+/// Rough cells limit a run's accuracy once their errors are this share of the integrand's
+/// variation.
+const ROUGH_SHARE: f64 = 1e-3;
 
-/// With fewer evaluations to spare than this, a survey has run out.
-const AFFORDABLE: u64 = 64;
+/// Resolving what a sweep finds takes at least four cells, so with fewer spare evaluations there is
+/// no sweep.
+const LEAST_TO_RESOLVE: u64 = 64;
 
-/// After a sweep this long, an integrand that has shown no mass is not excused for failing.
-const HOPELESS: u64 = 1 << 18;
+/// A non-finite value is judged against the integrand's mass. After a sweep this long has found
+/// none, it is judged anyway, so that a huge budget fails soon.
+const LONGEST_BLIND_SWEEP: u64 = 1 << 18;
 
-/// What a survey works towards.
+/// The budget and the accuracy that the set-up works towards.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Goal {
-    /// The evaluations for the survey and its measurement together.
-    pub budget: u64,
-    pub tolerance: Option<Tolerance>,
+    /// The evaluations for the set-up and the measurement together.
+    budget: u64,
+    tolerance: Option<Tolerance>,
     /// The most points of a sweep in one round. No result depends on it.
-    pub sweep_step: u64,
+    sweep_step: u64,
 }
 
 impl Goal {
@@ -124,7 +142,7 @@ fn line_of(problem: &Problem) -> Option<Line> {
 /// The least evaluations of a run with a tolerance, if it is of this method. A histogram's bins gain nothing
 /// from the polynomials, and need as many as any other run.
 pub(crate) fn min_evaluations(problem: &Problem) -> Option<u64> {
-    line_of(problem).filter(|_| problem.edges.is_none()).map(|_| MIN_EVALUATIONS)
+    line_of(problem).filter(|_| problem.edges.is_none()).map(|_| DEFAULT_SWEEP_POINTS)
 }
 
 /// Refines the partition that lies `within` the oracle's state, until it asks for no more points.
@@ -152,15 +170,15 @@ pub(crate) fn refine(
 /// One output's totals over all cells, in the line's unit.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Totals {
-    pub integral: f64,
+struct Totals {
+    integral: f64,
     /// The integral of its absolute value.
-    pub size: f64,
+    size: f64,
     /// The sum of the cells' errors, and of those of the rough ones.
-    pub error: f64,
-    pub rough: f64,
+    error: f64,
+    rough: f64,
     /// The error that a cell may keep.
-    pub target: f64,
+    target: f64,
 }
 
 impl Totals {
@@ -178,49 +196,50 @@ impl Totals {
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Partition {
-    pub line: Line,
-    pub key: u64,
-    /// The budget that its first steps were sized for.
-    pub planned: u64,
+    line: Line,
+    key: u64,
+    /// The budget that its endpoint scans were sized for.
+    planned: u64,
     /// Whether its measurement fills a histogram, whose bins gain nothing from the polynomials.
-    pub fills_bins: bool,
-    /// Its own evaluations, and those of measurements that were given up to go on with it.
-    pub spent: u64,
-    /// How many times that has happened, and what had been spent by the last.
-    pub effort: u32,
-    pub opened_at: u64,
-    /// The samples of the last such measurement. Sweeps leave as many for the next.
-    pub given_up: u64,
+    fills_bins: bool,
+    /// Its own evaluations, plus those of measurements that were abandoned to refine it further.
+    spent: u64,
+    /// How many measurements have been abandoned, and what had been spent by the last of them.
+    effort: u32,
+    opened_at: u64,
+    /// The samples of the last abandoned measurement. Sweeps leave as many for the next.
+    abandoned: u64,
     /// The round that awaits its values.
-    pub tasks: Vec<Task>,
-    /// How many odd rungs have been looked at.
-    pub looks: usize,
-    pub scans: Vec<EndpointScan>,
-    pub cells: Cells,
-    pub zooms: Vec<Zoom>,
+    tasks: Vec<Task>,
+    /// How many scan nodes have been checked for being outliers.
+    checked_nodes: usize,
+    scans: Vec<EndpointScan>,
+    cells: Cells,
+    zooms: Vec<Zoom>,
     /// The bounds, the poles, and the features that zooms have found.
-    pub anchors: SmallVec<[f64; 8]>,
+    anchors: SmallVec<[f64; 8]>,
     /// The distance from its anchor at which the integrand has the most mass.
-    pub scale: f64,
-    pub totals: PerOutput<Totals>,
-    pub tails: PerOutput<Tail>,
+    scale: f64,
+    totals: PerOutput<Totals>,
+    tails: PerOutput<Tail>,
     /// For each output, its first value and whether it has had no other.
-    pub constants: PerOutput<(Option<f64>, bool)>,
-    pub scanned: SmallVec<[ScannedRange; 4]>,
-    /// The length of the latest sweep, and the rest of it.
-    pub swept: u64,
-    pub sweep: Vec<Sweep>,
+    constants: PerOutput<(Option<f64>, bool)>,
+    scanned: SmallVec<[ScannedRange; 4]>,
+    /// The length of the latest sweep, and the parts of it that are still to be evaluated.
+    swept: u64,
+    sweep: Vec<Sweep>,
     /// The values that the polynomials have yet to predict.
-    pub kept: Vec<KeptValues>,
+    kept: Vec<KeptValues>,
     /// For each output, the sum of the residuals that the last audit found unexplained.
-    pub unexplained: PerOutput<f64>,
-    /// For each output, how far a sample stood out that the floats beside it did not, or else zero.
-    /// One shows that the integrand is noise, which no cell can resolve. Empty until there is one.
-    pub outliers: PerOutput<f64>,
-    /// The last rungs of ladders that saw cancellation round an output to zero.
-    pub flushed: Vec<Cutoff>,
-    pub non_finite: NonFinite,
-    pub cached: Cached,
+    unexplained: PerOutput<f64>,
+    /// For each output, the height of an outlier, or zero. An outlier is a value that the floats
+    /// beside it do not share, so the integrand is noise, which no cell can resolve. Empty until
+    /// there is one.
+    outliers: PerOutput<f64>,
+    /// The last nodes of scans along which cancellation rounds an output to zero.
+    flushed: Vec<Cutoff>,
+    non_finite: NonFinite,
+    cached: Cached,
 }
 
 impl Partition {
@@ -244,10 +263,10 @@ impl Partition {
             spent: 0,
             effort: 0,
             opened_at: 0,
-            given_up: 0,
+            abandoned: 0,
             tasks: Vec::with_capacity(11),
-            looks: 0,
-            scans: ends::scans(line, key, budget),
+            checked_nodes: 0,
+            scans: scanning::scans(line, key, budget),
             cells: Cells::new(outputs),
             zooms: Vec::new(),
             anchors: SmallVec::new(),
@@ -272,8 +291,8 @@ impl Partition {
         derive_key(!self.key, label) as f64 / u64::MAX as f64
     }
 
-    /// An amount, doubled for each time that the survey has had to go on.
-    pub(crate) fn with_effort(&self, amount: u64) -> u64 {
+    /// An amount, doubled for each abandoned measurement.
+    fn with_effort(&self, amount: u64) -> u64 {
         amount.saturating_mul(1 << self.effort.min(32))
     }
 
@@ -290,8 +309,12 @@ impl Partition {
 
     fn plan_round(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
         let left = goal.budget - self.spent;
-        let is_close = self.totals.iter().all(|total| total.error < CLOSE * total.size);
-        let share = MEASURED[if left < self.swept { 2 } else { usize::from(is_close) }];
+        let is_close = self.totals.iter().all(|total| total.error < CLOSE_ERROR * total.size);
+        let share = match is_close {
+            _ if left < self.swept => RESERVE_AFTER_SWEEPS,
+            true => RESERVE_ONCE_CLOSE,
+            false => RESERVE_WHILE_COARSE,
+        };
         let spare = left.saturating_sub(
             ((share * (goal.budget - self.opened_at) as f64) as u64).max(LEAST_MEASURED),
         );
@@ -300,7 +323,7 @@ impl Partition {
         }
         if self.tasks.is_empty() {
             self.update_totals(line, goal)?;
-            if self.refine(line, spare) {
+            if self.refine_cells(line, spare) {
                 self.update_totals(line, goal)?;
             }
         }
@@ -309,24 +332,27 @@ impl Partition {
         }
         self.with_control(line, |partition, control| partition.check_cells(control, goal, spare))?;
         if self.has_outliers() {
-            self.even_out(line);
+            self.linearise_noisy_cells(line);
             self.cached = Cached::default();
         }
         Ok(())
     }
 
-    /// Holds finished cells against the samples so far, and then against new ones.
+    /// Compares finished cells with the samples so far, and starts a sweep if they explain them
+    /// all.
     fn check_cells(&mut self, control: &Piecewise, goal: &Goal, spare: u64) -> Result<(), Error> {
         let (left, found) = (goal.budget - self.spent, self.audit(control));
 
         self.split_at_unexplained(control, found, spare);
         let has_mass = self.totals.iter().any(|total| total.size > 0.0);
-        if self.tasks.is_empty() && (has_mass || self.swept >= HOPELESS) {
+        if self.tasks.is_empty() && (has_mass || self.swept >= LONGEST_BLIND_SWEEP) {
             self.account_for_non_finite(control, left.saturating_sub(LEAST_MEASURED / 2))?;
         }
-        // A survey that could not afford its cells cannot afford what a sweep would find.
+        // This is the last chance to report a non-finite value, unless a sweep starts.
         if self.tasks.is_empty()
-            && (spare < AFFORDABLE || self.has_outliers() || !self.start_sweep(control, goal, left))
+            && (spare < LEAST_TO_RESOLVE
+                || self.has_outliers()
+                || !self.start_sweep(control, goal, left))
         {
             self.account_for_non_finite(control, 0)?;
         }
@@ -334,8 +360,8 @@ impl Partition {
     }
 
     fn update_totals(&mut self, line: &Line, goal: &Goal) -> Result<(), Error> {
-        let caution =
-            (1u64 << (4 * self.effort).min(60)) as f64 * (self.cells.len() as f64).max(SHARING);
+        let shares = (1u64 << (4 * self.effort).min(60)) as f64
+            * (self.cells.len() as f64).max(CELLS_SHARING_TOLERANCE);
         for (output, (total, tail)) in self.totals.iter_mut().zip(&self.tails).enumerate() {
             let mut new =
                 Totals { integral: tail.integral, size: tail.integral.abs(), ..Totals::default() };
@@ -354,38 +380,41 @@ impl Partition {
             let allowed = goal
                 .tolerance
                 .map_or(0.0, |tolerance| tolerance.allowed(new.integral.abs() * unit) / unit);
-            // No cell need be much better than sampling leaves the rough ones.
+            // Sampling leaves about 1 / √n of the rough cells' error, and no other cell need beat
+            // that.
             let beside_rough =
                 if new.rough > 0.0 { new.rough / (goal.budget as f64).sqrt() } else { 0.0 };
-            new.target =
-                new.negligible(line).max(SHARING / 2.0 * allowed / caution).max(beside_rough);
+            new.target = new
+                .negligible(line)
+                .max(CELLS_SHARING_TOLERANCE / 2.0 * allowed / shares)
+                .max(beside_rough);
             *total = new;
         }
         Ok(())
     }
 
     /// Whether sampling, and not the polynomials, will decide the accuracy of some output.
-    pub(crate) fn is_rough(&self) -> bool {
+    fn is_rough(&self) -> bool {
         self.has_outliers()
             || self.totals.iter().enumerate().any(|(output, total)| {
-                total.rough > 0.0 && total.rough > ROUGH * self.heights(output)
+                total.rough > 0.0 && total.rough > ROUGH_SHARE * self.heights(output)
             })
     }
 
     /// Whether the polynomials leave no more than rounding, which sampling cannot improve on.
-    pub(crate) fn is_exact(&self, line: &Line) -> bool {
+    fn is_exact(&self, line: &Line) -> bool {
         !self.has_outliers() && self.totals.iter().all(|total| total.error < total.rounding(line))
     }
 
     /// Whether it has never been reopened, and leaves nothing rough to the measurement.
-    pub(crate) fn is_first_try(&self) -> bool {
+    fn is_first_try(&self) -> bool {
         self.effort == 0
             && !self.has_outliers()
             && self.totals.iter().all(|total| total.rough == 0.0)
     }
 
     /// Whether a larger budget or a smaller target would make it cut more cells.
-    pub(crate) fn could_refine(&self, line: &Line) -> bool {
+    fn could_refine(&self, line: &Line) -> bool {
         self.cells.room() > 8
             && !self.has_outliers()
             && self.totals.iter().enumerate().any(|(output, total)| {
@@ -398,24 +427,24 @@ impl Partition {
             })
     }
 
-    /// Goes on after a measurement of `measured` samples, which leaves only its `samples`, and
-    /// `searches` afresh if told to.
-    pub(crate) fn reopen(&mut self, measured: u64, samples: Vec<Sample>, searches: bool) {
+    /// Abandons a measurement of `measured` points, keeping only `samples` for the audit. If
+    /// `searches`, it will sweep again.
+    fn reopen(&mut self, measured: u64, samples: Vec<Sample>, searches: bool) {
         (self.spent, self.effort) = (self.spent + measured, self.effort + 1);
-        (self.opened_at, self.given_up) = (self.spent, measured);
+        (self.opened_at, self.abandoned) = (self.spent, measured);
         self.swept = if searches { 0 } else { self.swept };
         samples.iter().for_each(|own| self.keep(own.output, &[own.x], &[own.value]));
         self.cached = Cached::default();
     }
 
-    /// Starts again for a far larger budget. Its ladders were too short, and what was too rough may no
-    /// longer be. The new cells must explain what the old ones had found.
-    pub(crate) fn restart(&mut self, line: &Line, budget: u64) {
+    /// Starts again for a far larger budget, which affords longer scans and may resolve cells that
+    /// were rough. The old nodes are kept for the audit, so that no feature is lost.
+    fn restart(&mut self, line: &Line, budget: u64) {
         for index in 0..self.cells.len() {
             let (cell, fits) = (self.cells[index], self.cells.fits(index));
             let xs: [f64; NODES] = std::array::from_fn(|node| cell.node(line, node));
             for (output, fit) in
-                fits.iter().enumerate().filter(|(_, fit)| fit.shape != Shape::Blank)
+                fits.iter().enumerate().filter(|(_, fit)| fit.shape != Shape::Unfitted)
             {
                 let values: [f64; NODES] = std::array::from_fn(|node| {
                     fit.values[node] / line.weight(&cell.span, xs[node])

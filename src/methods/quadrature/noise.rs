@@ -1,5 +1,8 @@
-//! Telling what cells cannot resolve from what they have not resolved yet, so that noise costs the
-//! measurement as little of its budget as can be.
+//! Tells noise, which no cell can resolve, from features that are not resolved yet, so that noise
+//! takes little of the measurement's budget.
+//!
+//! A probe fits a small part of a cell, to see whether subdividing would ever converge. An outlier
+//! check evaluates the floats beside an odd value, which a continuous integrand would share.
 
 use super::Line;
 use super::Partition;
@@ -12,14 +15,15 @@ use crate::simd::are_finite;
 
 /// Resolving a wave takes about this many evaluations for each cell in the end, parents included.
 const COST_OF_A_CELL: f64 = 1.5 * NODES as f64;
-/// A probe has resolved what its cell could not if its tail is this many times smaller.
+/// A closer look has resolved a variation if it finds this many times less. Noise looks the same at
+/// any scale, to within a few times.
 pub(super) const RESOLVED_BY: f64 = 30.0;
-/// An outlier is this many times what rounding could cause.
+/// An outlier must be this many times what rounding could cause, since that is only estimated.
 pub(super) const BEYOND_ROUNDING: f64 = 100.0;
 
 impl Task {
-    /// The look at the floats beside `x`, within these ends.
-    pub(super) fn beside(
+    /// The outlier check of the floats beside `x`, within these ends.
+    pub(super) fn outlier_check(
         line: &Line,
         [low, high]: [f64; 2],
         output: usize,
@@ -27,7 +31,7 @@ impl Task {
         [value, height]: [f64; 2],
     ) -> Self {
         let step = 2.0 * line.spacing(x);
-        Self::Beside { output, xs: [x, (x - step).max(low), (x + step).min(high)], value, height }
+        Self::Outlier { output, xs: [x, (x - step).max(low), (x + step).min(high)], value, height }
     }
 }
 
@@ -51,9 +55,8 @@ impl Partition {
         cell.failures += 1;
     }
 
-    /// The task that looks just beside a cell's oddest value, if that may be an outlier: a spike with
-    /// no flanks, or one of many loud ones.
-    pub(super) fn beside(&self, line: &Line, index: usize, output: usize) -> Option<Task> {
+    /// The outlier check of a cell's oddest value, if that is a spike with no flanks.
+    pub(super) fn outlier_check(&self, line: &Line, index: usize, output: usize) -> Option<Task> {
         let (cell, fit) = (&self.cells[index], &self.cells.fits(index)[output]);
 
         if fit.error < BEYOND_ROUNDING * fit.noise || !fit.is_lone_spike() {
@@ -70,12 +73,12 @@ impl Partition {
             return None;
         }
         let sizes = [fit.values[fit.oddest], fit.height()].map(|size| size / weight);
-        Some(Task::beside(line, cell.span.ends, output, x, sizes))
+        Some(Task::outlier_check(line, cell.span.ends, output, x, sizes))
     }
 
     /// A value is an outlier unless the points just beside it share it, to a small part of the `height`
     /// of its cell's values. `xs` are its own and those two, of which one may be the first again.
-    pub(super) fn judge_beside(
+    pub(super) fn judge_outlier(
         &mut self,
         line: &Line,
         output: usize,
@@ -90,7 +93,7 @@ impl Partition {
     }
 
     /// Makes linear each logarithmic cell that holds no more than noise, which is best sampled evenly.
-    pub(super) fn even_out(&mut self, line: &Line) {
+    pub(super) fn linearise_noisy_cells(&mut self, line: &Line) {
         for index in (0..self.cells.len()).filter(|_| line.is_finite()) {
             let cell = self.cells[index];
             let is_noise = |(fit, outlier): (&Fit, &f64)| {
@@ -102,7 +105,10 @@ impl Partition {
             let mut both = self.cells.fits(index).iter().zip(&self.outliers);
             if cell.span.anchor.is_some() && both.all(is_noise) {
                 self.cells[index].span = Span::linear(cell.span.ends);
-                self.cells.fits_mut(index).iter_mut().for_each(|fit| *fit = Fit::blank(fit.size));
+                self.cells
+                    .fits_mut(index)
+                    .iter_mut()
+                    .for_each(|fit| *fit = Fit::unfitted(fit.size));
             }
         }
     }

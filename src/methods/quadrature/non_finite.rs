@@ -1,6 +1,8 @@
-//! Samples at which the integrand was not finite. They count as zero until its shape is known, and
-//! must then lie where they can hide nothing: beyond a long negligible stretch, in a sliver at a
-//! bound, or on a few floats.
+//! Samples at which the integrand was NaN or infinite.
+//!
+//! They count as zero until its shape is known. They are then an error unless they are ignorable,
+//! which means that they can hide nothing. That is so beyond a long stretch where the integrand is
+//! negligible (a *cutoff*), very near a bound or a pole (a *sliver*), and on a few isolated floats.
 
 use super::Line;
 use super::cell::{Cell, INDIVISIBLE};
@@ -13,29 +15,36 @@ use crate::Error;
 use crate::batch::Values;
 use crate::simd::are_finite;
 
-/// The share of the integral that counts as negligible here, for `f64` and for `f32`. A formula with
-/// 1 − p in it fails once p is 10⁻¹⁶, which must be a long stretch later.
-const FAINT: (f64, f64) = (1e-8, 1e-4);
-/// A long stretch is this share of the range that holds the mass, or of the way from there to the bound.
-const LONG_STRETCH: (f64, f64) = (0.1, 0.2);
-/// A formula may fail this near a bound, as a share of the integrand's scale, for `f64` and for `f32`.
-/// Most that do so have lost half their digits, as 1 − cos x has, and this leaves room for that.
-const SLIVER: (f64, f64) = (1e-6, 2.5e-3);
+/// The share of the integral that counts as negligible before a cutoff. A formula with 1 − p in it
+/// fails once p is 10⁻¹⁶, which must be a long stretch later.
+const FAINT_F64: f64 = 1e-8;
+/// The same for `f32`, which has half the digits.
+const FAINT_F32: f64 = 1e-4;
+/// A stretch is long if it is this share of the range that holds the mass, so that a gap between
+/// two lobes does not count.
+const STRETCH_OF_MASS: f64 = 0.1;
+/// Where a bound leaves no room for that, this share of the way to it is enough.
+const STRETCH_TO_BOUND: f64 = 0.2;
+/// A formula may fail this near a bound, as a share of the integrand's scale. One such as 1 − cos x
+/// fails at √ε, and this leaves a margin.
+const SLIVER_F64: f64 = 1e-6;
+/// The same for `f32`, whose √ε is 3·10⁻⁴.
+const SLIVER_F32: f64 = 2.5e-3;
 /// Where the nodes are too far apart to show a stretch, this many points look for one.
 pub(super) const STRETCH_POINTS: usize = 12;
 /// No more are kept. A hole with more samples than this in it is found by any of them.
 const MOST_NON_FINITE: usize = 1_024;
-/// More lone floats than this are no accident.
-const MOST_LONE: usize = 64;
+/// More isolated non-finite floats than this are taken to be a fault in the integrand.
+const MOST_ISOLATED: usize = 64;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct NonFinite {
-    /// Those that have yet to be excused.
+pub(super) struct NonFinite {
+    /// Those not yet shown to be ignorable.
     pub seen: Vec<Sample>,
-    /// Around poles and lone floats.
+    /// The slivers around poles and isolated floats.
     pub slivers: Vec<[f64; 2]>,
-    /// How far from a bound an excused one has been seen within its sliver.
+    /// How far from the middle of its sliver an ignorable one has been seen.
     pub hidden: f64,
     /// Whether the integrand was finite anywhere.
     pub has_finite: bool,
@@ -45,11 +54,11 @@ pub(crate) struct NonFinite {
 /// A point beyond the mass of an output at which it was not finite, or was rounded to zero.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Cutoff {
+pub(super) struct Cutoff {
     pub bad: Sample,
     /// Whether it is at the low (0) or the high (1) side of the mass.
     pub side: usize,
-    /// If points of its own have looked at the stretch before it, the last that was finite.
+    /// The last finite point of the stretch before it, if that has been sampled.
     pub ignorable_from: Option<f64>,
 }
 
@@ -60,8 +69,12 @@ impl NonFinite {
         }
     }
 
-    /// Whether one more says anything. Until some mass is found, one is as good as many.
-    pub(super) fn is_news(&self, control: &Piecewise, &Sample { x, output, .. }: &Sample) -> bool {
+    /// Whether a sample is worth keeping. Until some mass is found, one is as good as many.
+    pub(super) fn is_informative(
+        &self,
+        control: &Piecewise,
+        &Sample { x, output, .. }: &Sample,
+    ) -> bool {
         let has_mass = control.ignorable.ranges[output].iter().any(|end| end.is_finite());
         !control.ignorable.cover(x, output) && (has_mass || self.seen.is_empty())
     }
@@ -74,7 +87,7 @@ impl NonFinite {
         self.cutoffs.iter().find(|cutoff| (cutoff.bad.output, cutoff.side) == (output, side))
     }
 
-    /// Keeps the innermost cliff of each side of an output.
+    /// Keeps the innermost cutoff on each side of an output.
     fn add(&mut self, cutoff: Cutoff) {
         let inward = [1.0, -1.0][cutoff.side];
         let is_alike =
@@ -99,8 +112,8 @@ fn not_finite(&Sample { x, value, .. }: &Sample) -> Error {
     Error::NotFinite { x: vec![x], value }
 }
 
-/// Writes the points from the edge of the `mass` to a `bad`. They thin out with the distance, since
-/// the void may be far beyond the first of its kind.
+/// Writes points from the edge of the `mass` to `bad`. They thin out with the distance, since the
+/// integrand may fail long before `bad`.
 pub(super) fn stretch_points(mass: [f64; 2], bad: f64, xs: &mut [f64]) {
     let side = usize::from(bad > mass[1]);
     let middle = Some(mass[0].midpoint(mass[1])).filter(|middle| !mass.contains(middle));
@@ -113,17 +126,17 @@ pub(super) fn stretch_points(mass: [f64; 2], bad: f64, xs: &mut [f64]) {
 
 /// How long a stretch must be beyond one `side` of the `mass`.
 fn stretch(line: &Line, mass: [f64; 2], side: usize) -> f64 {
-    (LONG_STRETCH.0 * (mass[1] - mass[0]))
-        .min(LONG_STRETCH.1 * (line.ends[side] - mass[side]).abs())
+    (STRETCH_OF_MASS * (mass[1] - mass[0]))
+        .min(STRETCH_TO_BOUND * (line.ends[side] - mass[side]).abs())
 }
 
 impl Partition {
     pub(super) fn sliver(&self, line: &Line) -> f64 {
-        self.scale * if line.is_single() { SLIVER.1 } else { SLIVER.0 }
+        self.scale * if line.is_single() { SLIVER_F32 } else { SLIVER_F64 }
     }
 
-    fn faint(&self, line: &Line, output: usize) -> f64 {
-        self.totals[output].size * if line.is_single() { FAINT.1 } else { FAINT.0 }
+    fn negligible_mass(&self, line: &Line, output: usize) -> f64 {
+        self.totals[output].size * if line.is_single() { FAINT_F32 } else { FAINT_F64 }
     }
 
     /// From the low (0) or the high (1) side, the cell and the node at which an output first exceeds
@@ -148,7 +161,8 @@ impl Partition {
     /// The outermost nodes at which an output is not negligible (0), or the next ones out (1).
     fn mass(&self, line: &Line, pieces: &[Piece], output: usize, which: usize) -> Option<[f64; 2]> {
         let edge = |side: usize| {
-            let (cell, nodes) = self.first_above(pieces, output, side, self.faint(line, output))?;
+            let (cell, nodes) =
+                self.first_above(pieces, output, side, self.negligible_mass(line, output))?;
             Some(self.cells[cell].node(line, nodes[which]))
         };
         Some([edge(0)?, edge(1)?])
@@ -182,7 +196,8 @@ impl Partition {
                 }
                 range
             }
-            // With only zeros to show, an overflow on an infinite side adds nothing to that caveat.
+            // If all other values are zero, the result has a caveat already, and an overflow far
+            // out is no error.
             None if self.non_finite.has_finite && !line.is_finite() => {
                 [f64::INFINITY, f64::NEG_INFINITY]
             }
@@ -202,8 +217,8 @@ impl Partition {
         Ignorable { ranges: (0..self.totals.len()).map(range).collect(), slivers }
     }
 
-    /// Forgets those that are excused. For the first that is not, it asks for a look at the stretch
-    /// before it, or else at its neighbours, within `left` evaluations.
+    /// Forgets the samples that are ignorable. For the first that is not, it asks for the stretch
+    /// before it, or else for its neighbours, within `left` evaluations.
     pub(super) fn account_for_non_finite(
         &mut self,
         control: &Piecewise,
@@ -230,8 +245,11 @@ impl Partition {
             });
         }
         let Some(&first @ Sample { x, output, .. }) = self.non_finite.seen.first() else {
-            let task =
-                self.non_finite.cutoffs.iter().find_map(|cutoff| self.look_before(control, cutoff));
+            let task = self
+                .non_finite
+                .cutoffs
+                .iter()
+                .find_map(|cutoff| self.stretch_before(control, cutoff));
             self.tasks.extend(task.filter(|task| left >= task.len() as u64));
             return Ok(());
         };
@@ -249,7 +267,7 @@ impl Partition {
         let xs = [line.next(x, -1.0), line.next(x, 1.0), inside(x - reach), inside(x + reach)];
         let task = match beyond.filter(is_new) {
             Some(mass) => {
-                // The nearest leaves the least ground to cover.
+                // The nearest leaves the shortest stretch to sample.
                 let side = usize::from(x > mass[1]);
                 let gap = |bad: &Sample| (bad.x - mass[side]) * [-1.0, 1.0][side];
                 let same_side = self
@@ -258,22 +276,22 @@ impl Partition {
                     .iter()
                     .filter(|bad| bad.output == output && gap(bad) > 0.0);
                 let nearest = same_side.min_by(|a, b| gap(a).total_cmp(&gap(b)));
-                Task::Gap { mass, bad: *nearest.unwrap_or(&first) }
+                Task::Stretch { mass, bad: *nearest.unwrap_or(&first) }
             }
             None => Task::Neighbours(xs),
         };
-        let is_hopeless = self.non_finite.slivers.len() > MOST_LONE
+        let cannot_be_isolated = self.non_finite.slivers.len() > MOST_ISOLATED
             || xs[0] <= line.ends[0]
             || xs[1] >= line.ends[1];
-        if left < task.len() as u64 || is_hopeless && matches!(task, Task::Neighbours(_)) {
+        if left < task.len() as u64 || cannot_be_isolated && matches!(task, Task::Neighbours(_)) {
             return self.non_finite.error().map_or(Ok(()), Err);
         }
         self.tasks.push(task);
         Ok(())
     }
 
-    /// Excuses a void if the integrand is finite on both sides of it. A formula that rounds its argument
-    /// gives a pole several floats, whose mass is then unknown.
+    /// Accepts a non-finite value if the integrand is finite on both sides of it. A formula that
+    /// rounds its argument spreads a pole over several floats, whose mass is then unknown.
     pub(super) fn judge_neighbours(
         &mut self,
         line: &Line,
@@ -295,23 +313,23 @@ impl Partition {
         Ok(())
     }
 
-    /// The look at the stretch before a cliff, unless the nodes show it. Their zeros do not, since
-    /// those may be voids.
-    fn look_before(&self, control: &Piecewise, cutoff: &Cutoff) -> Option<Task> {
+    /// The task that samples the stretch before a cutoff, unless the nodes show it. Their zeros do
+    /// not, since those may stand for non-finite values.
+    fn stretch_before(&self, control: &Piecewise, cutoff: &Cutoff) -> Option<Task> {
         let (line, &Cutoff { bad, side, ignorable_from }) = (&control.line, cutoff);
         let (cell, [node, _]) = self.first_above(&control.pieces, bad.output, side, 0.0)?;
         let [low, high] = control.ignorable.ranges[bad.output];
         let mass = self.mass(line, &control.pieces, bad.output, 0)?;
-        // Nearer to the bound than to the mass, it is the ladder's to judge.
+        // A cutoff that is nearer to the bound than to the mass is left to the endpoint scan.
         let gaps = [mass[side], line.ends[side]].map(|x| (bad.x - x) * [-1.0, 1.0][side]);
         (ignorable_from.is_none()
             && (low..=high).contains(&self.cells[cell].node(line, node))
             && (f64::MIN_POSITIVE..-gaps[1]).contains(&gaps[0]))
-        .then_some(Task::Gap { mass, bad })
+        .then_some(Task::Stretch { mass, bad })
     }
 
-    /// Excuses what lies beyond the points from the edge of the `mass` to a `bad`, if they show a
-    /// long negligible stretch. If not, the void is an error.
+    /// Adds a cutoff if the points from the edge of the `mass` to `bad` show a long negligible
+    /// stretch. If not, the non-finite value is an error.
     pub(super) fn judge_stretch(
         &mut self,
         line: &Line,
@@ -327,7 +345,7 @@ impl Partition {
             // One node may hold all the mass, if that is still rising when it overflows.
             let width = (mass[1] - mass[0]).max((xs[at] - mass[side]).abs());
             (values[at] * line.density(xs[at]) * width).abs()
-                > STRETCH_POINTS as f64 * self.faint(line, bad.output)
+                > STRETCH_POINTS as f64 * self.negligible_mass(line, bad.output)
         };
         let first_faint = (0..finite).rfind(matters).map_or(0, |last| last + 1);
         // Each point stands for the step after it.

@@ -18,13 +18,13 @@ use crate::simd::*;
 
 /// even(s²) + s odd(s²), with the lowest powers first.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Polynomial {
+pub(super) struct Polynomial {
     pub even: [f64; LANES],
     pub odd: [f64; LANES],
     /// How many terms of each part may differ from zero.
     pub terms: usize,
     /// How far the integrand is expected to stray from it, at most.
-    pub leeway: f64,
+    pub residual_bound: f64,
 }
 
 /// Compiles the body once for each of a few degrees, with the polynomial cut down to a [`Terms`].
@@ -41,28 +41,28 @@ macro_rules! by_terms {
         $body
     }};
 }
-pub(crate) use by_terms;
+pub(super) use by_terms;
 
 impl Polynomial {
     #[inline(always)]
-    pub(crate) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
+    pub(super) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
         const EIGHT: &str = "each part has eight terms";
         Terms([*self.even.first_chunk().expect(EIGHT), *self.odd.first_chunk().expect(EIGHT)])
     }
 
     /// Terms of zero change no bit, so this agrees with any [`Terms`] that has the rest.
     #[inline(always)]
-    pub(crate) fn at<T: Lanes>(&self, s: T) -> T {
+    pub(super) fn at<T: Lanes>(&self, s: T) -> T {
         self.first::<LANES>().at(s)
     }
 }
 
 /// The first terms of a polynomial's even part and of its odd one.
-pub(crate) struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
+pub(super) struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
 
 impl<const TERMS: usize> Terms<TERMS> {
     #[inline(always)]
-    pub(crate) fn at<T: Lanes>(&self, s: T) -> T {
+    pub(super) fn at<T: Lanes>(&self, s: T) -> T {
         let (square, Self([evens, odds])) = (s * s, self);
         let (mut even, mut odd) = (s.filled_with(evens[TERMS - 1]), s.filled_with(odds[TERMS - 1]));
         for term in (0..TERMS - 1).rev() {
@@ -72,9 +72,9 @@ impl<const TERMS: usize> Terms<TERMS> {
     }
 }
 
-/// Where a value that is not finite does no harm, and counts as no news.
+/// Where a non-finite value can hide nothing, and counts as zero.
 #[derive(Debug, Clone)]
-pub(crate) struct Ignorable {
+pub(super) struct Ignorable {
     /// For each output, the range outside which it has long been negligible.
     pub ranges: PerOutput<[f64; 2]>,
     /// Those at the bounds, and around poles and single bad floats.
@@ -82,14 +82,14 @@ pub(crate) struct Ignorable {
 }
 
 impl Ignorable {
-    pub(crate) fn cover(&self, x: f64, output: usize) -> bool {
+    pub(super) fn cover(&self, x: f64, output: usize) -> bool {
         let holds = |&[low, high]: &[f64; 2]| (low..=high).contains(&x);
         !holds(&self.ranges[output]) || self.slivers.iter().any(holds)
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Piece {
+pub(super) struct Piece {
     pub span: Span,
     /// The stretch of (0, 1) that it takes its points from.
     pub shares: [f64; 2],
@@ -98,7 +98,7 @@ pub(crate) struct Piece {
 }
 
 #[derive(Debug)]
-pub(crate) struct Piecewise {
+pub(super) struct Piecewise {
     pub line: Line,
     /// In rising order.
     pub pieces: Vec<Piece>,
@@ -120,24 +120,24 @@ impl PartialEq for Piecewise {
 
 impl Piecewise {
     /// The first piece that does not end before `x`.
-    pub(crate) fn piece_at(&self, x: f64) -> usize {
+    pub(super) fn piece_at(&self, x: f64) -> usize {
         self.pieces.partition_point(|piece| piece.span.ends[1] < x)
     }
 
     /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in none.
-    pub(crate) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
+    pub(super) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
         self.pieces.get(piece).map(|piece| &piece.span).filter(|span| span.ends[0] <= x)
     }
 
     /// The integrand's value at a point that had this score.
-    pub(crate) fn value_of(&self, x: f64, output: usize, score: f64) -> f64 {
+    pub(super) fn value_of(&self, x: f64, output: usize, score: f64) -> f64 {
         let index = self.piece_at(x);
         let Piece { span, shares: [from, to], .. } = &self.pieces[index];
         let predicted = self.polynomials(index)[output].at(span.coordinate(x));
         (predicted + score * (to - from) / 2.0) / self.line.weight(span, x)
     }
 
-    pub(crate) fn polynomials(&self, piece: usize) -> &[Polynomial] {
+    pub(super) fn polynomials(&self, piece: usize) -> &[Polynomial] {
         &self.polynomials[piece * self.integrals.len()..][..self.integrals.len()]
     }
 }

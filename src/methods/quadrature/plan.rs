@@ -1,5 +1,5 @@
-//! Where a partition meets the engine: its plan, the size of its measurement, and when that measurement
-//! sends it back to work.
+//! Where a partition meets the engine: its plan, the size of its measurement, and when to abandon
+//! that measurement and refine further.
 
 use std::sync::Arc;
 
@@ -16,12 +16,14 @@ const CONFIRMING_SAMPLES: u64 = 32;
 const FIRST_SAMPLES: u64 = 128;
 /// Going back to the cells needs room for a few of them and a new measurement.
 const LEAST_TO_REOPEN: u64 = 256;
-/// A partition starts again if its budget is this many times what it has spent, and was planned for.
+/// A partition starts again if its budget is this many times what it has spent and was planned for.
+/// At most a quarter is then wasted.
 const FAR_LARGER: u64 = 4;
-/// Of exact cells, replicates show only rounding, and each costs a pass over every cell. This many do,
+/// Replicates of exact cells show only rounding, and each costs a pass over every cell, so this
+/// many are enough.
 const FEW_REPLICATES: u64 = 4;
-/// unless one would take more than one part in this many of the budget, which it might leave unspent.
-const REPLICATE_PARTS: u64 = 16;
+/// The budget must still hold this many replicates, since up to one of them is left unspent.
+const REPLICATES_IN_A_BUDGET: u64 = 16;
 
 impl Partition {
     pub(crate) fn plan<'p>(self: &Arc<Self>, problem: &Problem, constants: &[f64]) -> Plan<'p> {
@@ -50,12 +52,13 @@ impl Partition {
         if !self.is_exact(&self.line) || self.fills_bins {
             return usual;
         }
-        let most = (len / FEW_REPLICATES).min(goal.budget / REPLICATE_PARTS);
+        let most = (len / FEW_REPLICATES).min(goal.budget / REPLICATES_IN_A_BUDGET);
         Measurement::of_points(spent, floor_power_of_two(most).max(usual.planned_points), len)
     }
 
-    /// Itself ready to go on, if a finished pass of the measurement shows that it would pay: the budget has
-    /// grown, or a tolerance was missed for a cause that cells can remove.
+    /// A copy that is ready for more refinement, if a finished pass of the measurement shows that
+    /// it would pay: the budget has grown, or a tolerance was missed for a cause that cells can
+    /// remove.
     pub(crate) fn reopened(&self, review: &Review) -> Option<Self> {
         let &Review { measured, left, tolerance, .. } = review;
         if !review.has_ended_a_pass || left < LEAST_TO_REOPEN.max(measured) {
@@ -63,13 +66,13 @@ impl Partition {
         }
         let (line, control) = (&self.line, self.control(&self.line));
         let mut outputs = review.sums.outputs.iter().zip(&control.expected);
-        let is_surprised = outputs.any(|(moments, &expected)| moments.largest() > expected);
+        let exceeds_bounds = outputs.any(|(moments, &expected)| moments.largest() > expected);
         // New cells must be able to afford all that the old ones did, and far more.
         let is_far_larger = left / (FAR_LARGER - 1) >= self.planned.max(self.spent + measured);
         let pays = match tolerance {
             None => !self.is_rough(),
             Some(_) => {
-                self.is_first_try() || self.could_refine(line) || is_surprised && !self.is_rough()
+                self.is_first_try() || self.could_refine(line) || exceeds_bounds && !self.is_rough()
             }
         };
         (pays || is_far_larger).then(|| {
@@ -77,7 +80,7 @@ impl Partition {
             partition.reopen(
                 measured,
                 extremes(&control, review),
-                is_surprised || tolerance.is_none(),
+                exceeds_bounds || tolerance.is_none(),
             );
             if is_far_larger {
                 partition.restart(line, left);

@@ -1,4 +1,4 @@
-//! One output along a ladder: its mass at each rung, and the power law that it follows.
+//! One output along an endpoint scan: its mass at each node, and the power law that it follows.
 
 use std::ops::{Deref, Range};
 
@@ -9,19 +9,19 @@ use crate::simd::*;
 
 /// Mass that falls more slowly than this power of the distance is not seen to converge.
 pub(super) const LEAST_DECAY: f64 = 0.02;
-/// An integrand that still rises by this factor is not yet level.
-const STEEP: f64 = 2.0;
+/// An integrand that still rises by this factor between nodes is too steep for a linear cell.
+const STEEP_RISE: f64 = 2.0;
 
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ScanNode {
+pub(super) struct ScanNode {
     /// From the anchor.
     pub distance: f64,
     pub value: f64,
     /// The size of the integral for each factor of e in the distance, or zero if it is not finite.
     pub mass: f64,
-    /// From the rung before: the factors of e, and the power at which the mass falls. That is NaN or
-    /// infinite where there is no such power.
+    /// From the node before: the factors of e, and the exponent at which the mass falls. That is
+    /// NaN or infinite where the mass vanishes or changes sign.
     pub gap: f64,
     pub decay: f64,
 }
@@ -37,14 +37,14 @@ impl PartialEq for ScanNode {
 
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ScanValues {
+pub(super) struct Profile {
     pub nodes: Vec<ScanNode>,
-    /// The rung with the most mass, and the first that is not finite.
+    /// The node with the most mass, and the first that is not finite.
     pub heaviest: usize,
     pub bad: Option<usize>,
 }
 
-impl Deref for ScanValues {
+impl Deref for Profile {
     type Target = [ScanNode];
 
     fn deref(&self) -> &[ScanNode] {
@@ -52,8 +52,8 @@ impl Deref for ScanValues {
     }
 }
 
-impl ScanValues {
-    /// Adds `count` rungs, up to 16, with these values at `xs`.
+impl Profile {
+    /// Adds `count` nodes, up to 16, with these values at `xs`.
     pub(super) fn extend(
         &mut self,
         line: &Line,
@@ -112,7 +112,7 @@ impl ScanValues {
         .0
     }
 
-    /// The heaviest rung up to `last`.
+    /// The heaviest node up to `last`.
     pub(super) fn heaviest(&self, last: usize) -> usize {
         if self.heaviest <= last { self.heaviest } else { self.heaviest_of(0..last + 1) }
     }
@@ -121,28 +121,28 @@ impl ScanValues {
         self[self.heaviest_of(nodes)].mass
     }
 
-    /// The factors of e from one rung to a later one.
+    /// The factors of e from one node to a later one.
     pub(super) fn e_folds(&self, from: usize, to: usize) -> f64 {
         self[from + 1..=to].iter().map(|node| node.gap).sum()
     }
 
-    /// How much the power changes at a rung that has one on either side.
-    pub(super) fn bend(&self, node: usize) -> f64 {
+    /// How much the exponent changes at a node that has one on either side.
+    pub(super) fn drift(&self, node: usize) -> f64 {
         (self[node + 1].decay - self[node].decay).abs()
     }
 
-    /// The integral beyond a rung, and its error if the power goes on changing as it did.
+    /// The integral beyond a node, and its error if the exponent goes on drifting as it did.
     pub(super) fn extrapolated(&self, node: usize) -> (f64, f64) {
         let ScanNode { value, mass, gap, decay, .. } = self[node];
         if !(LEAST_DECAY..f64::INFINITY).contains(&decay) {
             return (0.0, mass);
         }
-        let share = self.bend(node - 1) / decay * (1.0 + 2.0 / (gap * decay));
+        let share = self.drift(node - 1) / decay * (1.0 + 2.0 / (gap * decay));
         ((mass / decay).copysign(value), mass / decay * share.min(1.0))
     }
 
-    /// Whether the mass has stopped falling by rung `last`. It looks at three rungs at a time, since
-    /// an oscillating integrand may vanish at any one.
+    /// Whether the mass has stopped falling by node `last`. It looks at three nodes at a time,
+    /// since an oscillating integrand may vanish at any one.
     pub(super) fn stalls_by(&self, last: usize) -> bool {
         last >= 5 && {
             let (early, late) =
@@ -151,13 +151,13 @@ impl ScanValues {
         }
     }
 
-    /// The rung, up to `last`, beyond which the integrand no longer rises steeply, so that a linear
-    /// cell may fit it. Rungs farther out than `top` only set the height to rise from.
+    /// The node, up to `last`, beyond which the integrand no longer rises steeply, so that a linear
+    /// cell may fit it. Nodes farther out than `top` only set the height to rise from.
     pub(super) fn end_of_rise(&self, top: f64, last: usize) -> usize {
         let (mut end, mut height) = (0, 0.0);
         for (index, ScanNode { distance, mass, .. }) in self[..=last].iter().enumerate() {
             let is_near = *distance < top;
-            if *mass > if is_near { STEEP * height } else { height } * distance {
+            if *mass > if is_near { STEEP_RISE * height } else { height } * distance {
                 (end, height) = (if is_near { index } else { 0 }, mass / distance);
             }
         }

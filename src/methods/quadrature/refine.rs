@@ -1,39 +1,44 @@
-//! Which cells to work on next, and how: cut one up, zoom in on its feature, or give up on it.
+//! The subdivision step: choose the cells with the largest errors, and split each, zoom in on its
+//! one feature, or leave it to sampling.
 
 use smallvec::{SmallVec, smallvec};
 
 use super::Partition;
-use super::cell::{Cell, Spans, cut, graded};
-use super::chebyshev::{NODES, POINTS};
-use super::fit::{NARROW, Shape};
+use super::cell::{Cell, Spans, graded, split};
+use super::chebyshev::{CHEBYSHEV_POINTS, NODES};
+use super::fit::{NARROW_E_FOLDS, Shape};
 
 use super::Line;
 use super::span::Span;
 use super::task::Task;
-use super::zoom::SIDES;
+use super::zoom::COST_OF_SIDES;
 
-/// A round takes the cells within this factor of the worst: the first when evaluations are
-/// scarce, and the second when fewer rounds matter more.
-const WINDOW: (f64, f64) = (16.0, 1e9);
-/// Evaluations are ample if each open cell could have this many.
-const AMPLE: usize = 512;
-/// When they are not, a cell shares them only with those within this factor of the worst.
-const RIVALS: f64 = 1e3;
-/// So many open cells are a sign of more features than have been seen.
-const CROWD: usize = 32;
-/// A cut, or the end of a zoom, needs room for up to this many cells.
+/// When evaluations are scarce, a round takes only the cells within this factor of the worst error.
+const SCARCE_ERROR_RANGE: f64 = 16.0;
+/// When they are ample it takes nearly all, since fewer rounds take less time.
+const AMPLE_ERROR_RANGE: f64 = 1e9;
+/// Evaluations are ample if each open cell could have this many, enough for four levels of halving.
+const AMPLE_PER_CELL: usize = 512;
+/// Scarce evaluations are shared only among the cells within this factor of the worst error. The
+/// others may never be reached.
+const SHARING_ERROR_RANGE: f64 = 1e3;
+/// So many open cells suggest that there are more features than have been seen.
+const MANY_FEATURES: usize = 32;
+/// A split, or the end of a zoom, needs room for up to this many cells.
 const MOST_PARTS: usize = 4;
-/// An anchor within this share of a cell's width is the cause of any trouble at that end.
-const NEAR: f64 = 1.0 / 32.0;
-/// The part of a cell at a troubled end is cut off at this distance from the middle, in s.
-const TOWARDS_AN_END: f64 = 0.5;
-/// A logarithmic cell of more factors of e than this is graded, and not halved.
-const WIDE: f64 = 8.0;
+/// An anchor within this share of a cell's width is taken to be the cause of slow convergence at
+/// that end.
+const NEAR_ANCHOR: f64 = 1.0 / 32.0;
+/// The coordinate that cuts off the quarter of a cell next to a singular end.
+const END_QUARTER: f64 = 0.5;
+/// A logarithmic cell of more factors of e than this gets a graded mesh, since halving would take
+/// several rounds.
+const WIDE_E_FOLDS: f64 = 8.0;
 /// A cell that does not converge is probed again after this many levels, since noise may lie
 /// beneath the waves that the last probe resolved.
 const SPLITS_PER_PROBE: u32 = 3;
 
-/// How a round stands.
+/// The evaluations that one round may spend.
 pub(super) struct Allowance<'a> {
     pub line: &'a Line,
     /// The evaluations that it may still ask for.
@@ -64,9 +69,9 @@ impl Partition {
         worst.1.filter(|_| !cell.is_rough && !cell.is_indivisible).map(|output| (worst.0, output))
     }
 
-    /// Asks for the next round of work on the cells, within `left` evaluations. It returns whether it
-    /// gave up on any.
-    pub(super) fn refine(&mut self, line: &Line, left: u64) -> bool {
+    /// Asks for the next round of work on the cells, within `left` evaluations. Returns whether it
+    /// marked any as rough.
+    pub(super) fn refine_cells(&mut self, line: &Line, left: u64) -> bool {
         let (mut open, mut worst) = (SmallVec::<[(f64, usize, usize); 16]>::new(), 0.0f64);
         for index in 0..self.cells.len() {
             if let Some((urgency, output)) = self.urgency(line, index) {
@@ -82,13 +87,15 @@ impl Partition {
         };
         let count = open.len().max(zooms);
 
-        let left = left.saturating_sub((zooms * SIDES) as u64).min(room as u64) as usize;
+        let left = left.saturating_sub((zooms * COST_OF_SIDES) as u64).min(room as u64) as usize;
         let mut allowance = Allowance { line, left, each: left / count.max(1) };
-        let least = worst / if allowance.each >= AMPLE { WINDOW.1 } else { WINDOW.0 };
-        if allowance.each < AMPLE {
+        let least = worst
+            / if allowance.each >= AMPLE_PER_CELL { AMPLE_ERROR_RANGE } else { SCARCE_ERROR_RANGE };
+        if allowance.each < AMPLE_PER_CELL {
             open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-            let rivals = open.partition_point(|(urgency, ..)| *urgency >= worst / RIVALS);
-            allowance.each = allowance.left / rivals.max(1);
+            let sharing =
+                open.partition_point(|(urgency, ..)| *urgency >= worst / SHARING_ERROR_RANGE);
+            allowance.each = allowance.left / sharing.max(1);
         }
         open.retain(|(_, index, _)| !self.cells[*index].is_zooming);
         for zoom in (0..zooms).rev() {
@@ -98,19 +105,20 @@ impl Partition {
         }
         let mut has_given_up = false;
         for &(_, index, output) in open.iter().filter(|(urgency, ..)| *urgency >= least) {
-            let (beside, asked) = (self.beside(line, index, output), self.tasks.len());
+            let (check, asked) = (self.outlier_check(line, index, output), self.tasks.len());
             self.work_on(&mut allowance, index, output);
             has_given_up |= self.cells[index].is_rough;
             let is_new = self.tasks.len() > asked || self.cells[index].is_rough;
-            self.tasks.extend(beside.filter(|task| is_new && allowance.spend(task.len())));
+            self.tasks.extend(check.filter(|task| is_new && allowance.spend(task.len())));
         }
         let is_spent = self.tasks.is_empty();
         while is_spent && !self.zooms.is_empty() {
             self.end_zoom(&mut allowance, 0);
         }
         // Outputs that each have a feature of their own are better served by sampling.
-        let is_swamped = count + self.anchors.len() >= CROWD || self.cells.room() < MOST_PARTS;
-        if self.tasks.is_empty() && self.cells.is_outnumbered() && is_swamped {
+        let has_many_features =
+            count + self.anchors.len() >= MANY_FEATURES || self.cells.room() < MOST_PARTS;
+        if self.tasks.is_empty() && self.cells.is_limited_by_outputs() && has_many_features {
             for index in 0..self.cells.len() {
                 let is_open = self.urgency(line, index).is_some();
                 self.cells[index].is_rough |= is_open;
@@ -131,34 +139,38 @@ impl Partition {
         };
         let anchor =
             side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
-        let is_level = fit.shape == Shape::Level;
+        let is_plateau = fit.shape == Shape::Plateau;
 
         let parts = match (fit.shape, side.zip(anchor)) {
-            (Shape::Blank, _) => smallvec![span],
+            (Shape::Unfitted, _) => smallvec![span],
             (_, Some((side, anchor))) => towards(line, &span, side, anchor),
-            _ if span.e_folds() > WIDE => graded(line, &span, POINTS[fit.heaviest()]),
+            _ if span.e_folds() > WIDE_E_FOLDS => {
+                graded(line, &span, CHEBYSHEV_POINTS[fit.heaviest()])
+            }
             (Shape::Local { .. }, _)
-                if span.e_folds() < NARROW && allowance.left >= NODES + SIDES =>
+                if span.e_folds() < NARROW_E_FOLDS && allowance.left >= NODES + COST_OF_SIDES =>
             {
-                allowance.spend(NODES + SIDES);
+                allowance.spend(NODES + COST_OF_SIDES);
                 return self.start_zoom(line, index, output);
             }
-            (Shape::Level, _) if cell.failures.is_multiple_of(SPLITS_PER_PROBE) => {
+            (Shape::Plateau, _) if cell.failures.is_multiple_of(SPLITS_PER_PROBE) => {
                 if allowance.spend(NODES) {
                     self.probe(index, output, allowance.each);
                 }
                 return;
             }
             // One halving seldom resolves a series that has not begun to fall, so its fits are skipped.
-            (Shape::Level, _) if allowance.each >= 4 * NODES => cut(line, &span, [-0.5, 0.0, 0.5]),
-            _ => cut(line, &span, [0.0]),
+            (Shape::Plateau, _) if allowance.each >= 4 * NODES => {
+                split(line, &span, [-0.5, 0.0, 0.5])
+            }
+            _ => split(line, &span, [0.0]),
         };
         let parts =
-            if parts.len() * NODES > allowance.left { cut(line, &span, [0.0]) } else { parts };
-        if parts.len() == 1 && fit.shape != Shape::Blank {
+            if parts.len() * NODES > allowance.left { split(line, &span, [0.0]) } else { parts };
+        if parts.len() == 1 && fit.shape != Shape::Unfitted {
             self.cells[index].is_rough = true;
         } else if allowance.spend(parts.len() * NODES) {
-            let failures = if is_level { cell.failures + 1 } else { 0 };
+            let failures = if is_plateau { cell.failures + 1 } else { 0 };
             self.replace(line, index, &parts, failures);
         }
     }
@@ -178,7 +190,7 @@ impl Partition {
         let near = self
             .anchors
             .iter()
-            .filter(|anchor| gap(anchor) > 0.0 && gap(anchor) < NEAR * span.width());
+            .filter(|anchor| gap(anchor) > 0.0 && gap(anchor) < NEAR_ANCHOR * span.width());
         near.min_by(|a, b| gap(a).total_cmp(&gap(b))).copied()
     }
 }
@@ -186,7 +198,7 @@ impl Partition {
 /// A linear span, with the part at the side of `anchor` made logarithmic.
 fn towards(line: &Line, span: &Span, side: usize, anchor: f64) -> Spans {
     let sign = [-1.0, 1.0][side];
-    let x = line.rounded(span.place(sign * TOWARDS_AN_END));
+    let x = line.rounded(span.place(sign * END_QUARTER));
     let mut parts = graded(line, &Span::between(span.ends[side], x, Some(anchor)), -sign);
     parts.push(Span::between(x, span.ends[1 - side], None));
     parts

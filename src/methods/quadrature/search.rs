@@ -1,4 +1,5 @@
-//! Looking for what the cells missed: where to sweep, and which of its samples to keep.
+//! The search for features that the cells missed: how long each sweep is, where its points go, and
+//! which of them are kept for the audit.
 
 use smallvec::SmallVec;
 
@@ -8,41 +9,55 @@ use super::chebyshev::NODES;
 
 use super::piecewise::{Piece, Piecewise};
 use super::span::Span;
-use super::sweep::{BLOCK, Sweep};
+use super::sweep::{SWEEP_BLOCK, Sweep};
 use super::task::Task;
 use super::{Goal, Partition};
 use crate::batch::Values;
 
-/// Each sweep is this many times as long as the one before, from this length. The early ones find
-/// wide features while there is room to resolve them.
-const SWEEPS: (u64, u64) = (16, 64);
-/// A shorter sweep than this is not spread over scales, which the ladders have already sampled.
-const SHORT_SWEEP: u64 = 16_384;
-/// The last sweep leaves one part in this many, and at least this much, for the measurement.
-const MEASURED: (u64, u64) = (16, 48);
+/// Each sweep is this many times as long as the one before. The early ones cost little, and find
+/// wide features while there is budget to resolve them.
+const SWEEP_GROWTH: u64 = 16;
+/// The shortest in that series. Fewer points add little to the nodes.
+const SHORTEST_SWEEP: u64 = 64;
+/// A shorter sweep has no logarithmic part, since the scans have already sampled every scale.
+const LEAST_TO_SWEEP_SCALES: u64 = 16_384;
+/// The last sweep leaves one part in this many of the budget, for new cells and the measurement.
+const UNSWEPT_PARTS: u64 = 16;
+/// It leaves at least this many evaluations: the smallest measurement, and one cell.
+const LEAST_UNSWEPT: u64 = 48;
 /// A histogram's bins rest on the measurement alone, so sweeps leave it this share of the budget.
 const FOR_BINS: f64 = 0.75;
-/// What it leaves includes one part in this many, but no more than this much, to resolve what it finds.
-const RESOLVING: (u64, u64) = (4, 600);
-/// The share of a sweep that is even in x, where the integrand's scale is that of the range and
-/// where it is not. The rest is even in the logarithm.
-const EVEN_SHARE: (f64, f64) = (0.95, 0.25);
-/// That rest thins out over this many factors of e from the integrand's own scale, or from 1.
+/// Of a small budget, one part in this many is kept to resolve what a sweep finds.
+const RESOLVING_PARTS: u64 = 4;
+/// That part is at most this many evaluations, which resolve one narrow peak.
+const MOST_FOR_RESOLVING: u64 = 600;
+/// The share of a sweep that is evenly spaced in x, if the integrand's scale is that of the range.
+/// The rest is evenly spaced in the logarithm.
+const LINEAR_SHARE: f64 = 0.95;
+/// The share on an infinite range, most of which only the logarithm reaches.
+const LINEAR_SHARE_IF_INFINITE: f64 = 0.25;
+/// The share on a finite range that is far wider than the integrand's scale, where either is as likely to matter.
+const LINEAR_SHARE_IF_NARROW: f64 = 0.5;
+/// The integrand's scale counts as that of the range from this share of it, which a linear cell resolves.
+const SCALE_OF_THE_RANGE: f64 = 1.0 / 64.0;
+/// The logarithmic part thins out like a Cauchy density of this width about the heaviest node,
+/// since features tend to lie within a few decades of each other.
 const LIKELY_E_FOLDS: f64 = 10.0;
-/// More features lie far out than close in.
+/// A scan towards infinity gets this many times the points, since more features lie far out than
+/// close in.
 const OUTWARD_ODDS: f64 = 3.0;
 /// The widest gap between two nodes, as a share of their cell.
-const WIDEST_GAP: f64 = 0.105;
+const WIDEST_NODE_GAP: f64 = 0.105;
 /// Sweeps keep no more than this many sets of values for the audit, 4 MB. The cells that there may
 /// be could not resolve a quarter of them.
 const MOST_KEPT: usize = 1 << 14;
 
-/// What one ladder covered, and where it found the most.
+/// What one endpoint scan covered, and where it found the most mass.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct ScannedRange {
+pub(super) struct ScannedRange {
     pub anchor: f64,
-    /// Its first rung, its heaviest and its last.
+    /// Its first node, its heaviest and its last.
     pub nodes: [f64; 3],
     pub is_outward: bool,
 }
@@ -57,8 +72,9 @@ impl Partition {
     /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
         let for_bins = if self.fills_bins { FOR_BINS * goal.budget as f64 } else { 0.0 };
-        let spare = left.saturating_sub(MEASURED.1.max(for_bins as u64).max(self.given_up));
-        let spare = (spare - (spare / RESOLVING.0).min(RESOLVING.1)).min(left - left / MEASURED.0);
+        let spare = left.saturating_sub(LEAST_UNSWEPT.max(for_bins as u64).max(self.abandoned));
+        let spare = (spare - (spare / RESOLVING_PARTS).min(MOST_FOR_RESOLVING))
+            .min(left - left / UNSWEPT_PARTS);
         let len =
             match goal.tolerance {
                 Some(tolerance) if self.swept == 0 => spare.min(self.with_effort(
@@ -68,14 +84,14 @@ impl Partition {
                 None => {
                     // Where sampling does the work, it also does most of the searching.
                     let is_rough = self.is_rough();
-                    let mut len = if is_rough { spare / SWEEPS.0 } else { spare };
-                    while len / SWEEPS.0 >= SWEEPS.1.max(2 * self.swept) {
-                        len /= SWEEPS.0;
+                    let mut len = if is_rough { spare / SWEEP_GROWTH } else { spare };
+                    while len / SWEEP_GROWTH >= SHORTEST_SWEEP.max(2 * self.swept) {
+                        len /= SWEEP_GROWTH;
                     }
-                    if len < 2 * self.swept || is_rough && len < SWEEPS.1 { 0 } else { len }
+                    if len < 2 * self.swept || is_rough && len < SHORTEST_SWEEP { 0 } else { len }
                 }
             };
-        let is_summed = self.swept > 0 && len > spare / SWEEPS.0;
+        let is_summed = self.swept > 0 && len > spare / SWEEP_GROWTH;
         self.swept = self.swept.max(len);
         if len == 0 {
             return false;
@@ -85,16 +101,17 @@ impl Partition {
         !self.sweep.is_empty() || self.start_sweep(control, goal, left)
     }
 
-    /// Shares `len` points among the territories.
+    /// Shares `len` points among the scanned ranges.
     fn spread(&mut self, control: &Piecewise, len: u64, is_summed: bool) {
         let line = &control.line;
         let inward = || self.scanned.iter().filter(|range| !range.is_outward);
+        // A quarter of the width, which cannot overflow.
         let width: f64 = inward().map(|range| range.span(None).width() / 4.0).sum();
-        let even = match line.is_finite() && self.scale > width / 16.0 {
-            true if len < SHORT_SWEEP => 1.0,
-            true => EVEN_SHARE.0,
-            false if line.is_finite() => 0.5,
-            false => EVEN_SHARE.1,
+        let even = match line.is_finite() && self.scale > SCALE_OF_THE_RANGE * 4.0 * width {
+            true if len < LEAST_TO_SWEEP_SCALES => 1.0,
+            true => LINEAR_SHARE,
+            false if line.is_finite() => LINEAR_SHARE_IF_NARROW,
+            false => LINEAR_SHARE_IF_INFINITE,
         };
         let mut shares = SmallVec::<[(Span, f64); 8]>::new();
         for range in self.scanned.iter().filter(|_| even < 1.0) {
@@ -117,7 +134,7 @@ impl Partition {
                 let [low, high] = range.span(None).ends;
                 low <= span.ends[0] && span.ends[1] <= high
             };
-            if WIDEST_GAP * span.width() * span.e_folds().max(1.0) > step
+            if WIDEST_NODE_GAP * span.width() * span.e_folds().max(1.0) > step
                 && (line.is_finite() || inward().any(is_inward))
             {
                 let joined =
@@ -142,7 +159,7 @@ impl Partition {
     /// Asks for the next `most` points of the sweep, in whole blocks.
     pub(super) fn go_on_sweeping(&mut self, mut most: u64) {
         while let Some(sweep) = self.sweep.last_mut().filter(|_| most > 0) {
-            let end = sweep.points.start + most.next_multiple_of(BLOCK as u64);
+            let end = sweep.points.start + most.next_multiple_of(SWEEP_BLOCK as u64);
             let points = sweep.points.start..sweep.points.end.min(end);
             (sweep.points.start, most) =
                 (points.end, most.saturating_sub(points.end - points.start));
@@ -170,11 +187,11 @@ impl Partition {
         blocks.sort_unstable();
         blocks.dedup();
         for (first, output) in blocks {
-            let samples = first..values.len.min(first + BLOCK);
+            let samples = first..values.len.min(first + SWEEP_BLOCK);
             let (xs, values) = (&xs[samples.clone()], &row(output)[samples]);
             for (&x, &value) in xs.iter().zip(values).filter(|(_, value)| !value.is_finite()) {
                 let bad = Sample { x, output, value };
-                if self.non_finite.is_news(control, &bad) {
+                if self.non_finite.is_informative(control, &bad) {
                     self.non_finite.see(bad);
                 }
             }

@@ -7,7 +7,7 @@ const LEAST_RATIO: f64 = 1.25;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Span {
+pub(super) struct Span {
     /// In rising order.
     pub ends: [f64; 2],
     /// A point outside the span. If there is one, s is linear in the logarithm of the distance from
@@ -32,15 +32,15 @@ macro_rules! by_kind {
         }
     };
 }
-pub(crate) use by_kind;
+pub(super) use by_kind;
 
 impl Span {
-    pub(crate) fn linear(ends: [f64; 2]) -> Self {
+    pub(super) fn linear(ends: [f64; 2]) -> Self {
         Self { ends, anchor: None, rate: (ends[1] - ends[0]) / 2.0, middle: 0.0 }
     }
 
     /// The span between two points in either order, logarithmic if they lie at different scales.
-    pub(crate) fn between(first: f64, second: f64, anchor: Option<f64>) -> Self {
+    pub(super) fn between(first: f64, second: f64, anchor: Option<f64>) -> Self {
         let ends = [first.min(second), first.max(second)];
         match anchor.map(|anchor| ends.map(|end| end - anchor)) {
             Some([low, high]) if !(LEAST_RATIO.recip()..LEAST_RATIO).contains(&(high / low)) => {
@@ -51,18 +51,18 @@ impl Span {
         }
     }
 
-    pub(crate) fn width(&self) -> f64 {
+    pub(super) fn width(&self) -> f64 {
         self.ends[1] - self.ends[0]
     }
 
     /// The factors of e that it covers in the distance from its anchor, if it has one.
-    pub(crate) fn e_folds(&self) -> f64 {
+    pub(super) fn e_folds(&self) -> f64 {
         self.anchor.map_or(0.0, |_| 2.0 * self.rate.abs())
     }
 
     /// The x at `s`, never past the ends.
     #[inline(always)]
-    pub(crate) fn place<T: Lanes>(&self, s: T) -> T {
+    pub(super) fn place<T: Lanes>(&self, s: T) -> T {
         let [low, high] = self.ends;
         let x = match self.anchor {
             None => (s + 1.0) * self.rate + low,
@@ -73,7 +73,7 @@ impl Span {
 
     /// dx/ds at `x`.
     #[inline(always)]
-    pub(crate) fn slope<T: Lanes>(&self, x: T) -> T {
+    pub(super) fn slope<T: Lanes>(&self, x: T) -> T {
         match self.anchor {
             None => x.filled_with(self.rate),
             Some(anchor) => (x - anchor) * self.rate,
@@ -82,7 +82,7 @@ impl Span {
 
     /// The s at `x`.
     #[inline(always)]
-    pub(crate) fn coordinate<T: Lanes>(&self, x: T) -> T {
+    pub(super) fn coordinate<T: Lanes>(&self, x: T) -> T {
         match self.anchor {
             None => (x - self.ends[0]) * self.rate.recip() - 1.0,
             Some(anchor) => ln_of_normal((x - anchor) * self.middle.recip()) * self.rate.recip(),

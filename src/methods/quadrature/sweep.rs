@@ -7,7 +7,7 @@ use super::span::{Span, by_kind};
 use crate::simd::*;
 
 /// Points are checked this many at a time, from the first of their sweep.
-pub(super) const BLOCK: usize = 128;
+pub(super) const SWEEP_BLOCK: usize = 128;
 
 /// Gauss's rule for a sum over 0, 1, …, 127, which is exact to degree 15. `benches/tables.py`
 /// computes it.
@@ -32,13 +32,13 @@ const GAUSS_WEIGHTS: [f64; LANES] = [
     6.515738238527372,
 ];
 
-/// The errors of a block's values may add up to this many times the leeway of one.
-const LEEWAYS_IN_A_SUM: f64 = 16.0;
+/// The residuals of a block may add up to this many times the bound on one, a little over √128.
+const SUM_BOUND_FACTOR: f64 = 16.0;
 
 /// Some of `count` points that are evenly spaced in a span's coordinate.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Sweep {
+pub(super) struct Sweep {
     pub span: Span,
     pub count: u64,
     /// Where in its step each lies, from 0 to 1.
@@ -81,8 +81,8 @@ impl Sweep {
         }));
     }
 
-    /// Shows `found` the first places of the blocks in which one output's `values` may stray from its polynomials.
-    /// They, and the `xs`, must have a vector to spare.
+    /// Calls `found` with the start of each block in which one output's `values` may stray from its
+    /// polynomials. They, and the `xs`, must have a vector to spare.
     pub(super) fn unexplained_blocks(
         &self,
         control: &Piecewise,
@@ -95,33 +95,33 @@ impl Sweep {
         let (mut done, first_piece) = (0, control.piece_at(xs[0]));
         vectorised!(simd => for (piece, own) in (first_piece..).zip(&control.pieces[first_piece..]) {
             let (span, polynomial) = (own.span, &control.polynomials(piece)[output]);
-            let (map, leeway) = (self.map(self.span), polynomial.leeway);
+            let (map, residual_bound) = (self.map(self.span), polynomial.residual_bound);
             let end = match xs_asked[xs_asked.len() - 1] <= span.ends[1] {
                 true => xs_asked.len(),
                 false => done + xs_asked[done..].partition_point(|&x| x <= span.ends[1]),
             };
             by_kind!(span => by_terms!(polynomial => while done < end {
-                let first = done - done % BLOCK;
-                let count = end.min(first + BLOCK) - done;
-                let is_summed = self.is_summed && count == BLOCK && {
+                let first = done - done % SWEEP_BLOCK;
+                let count = end.min(first + SWEEP_BLOCK) - done;
+                let is_summed = self.is_summed && count == SWEEP_BLOCK && {
                     let x = map(load(simd, &GAUSS_NODES) + (self.points.start + first as u64) as i64 as f64);
                     let weight = line.weight(&span, x);
                     let predicted = polynomial.at(span.coordinate(x)) / weight * load(simd, &GAUSS_WEIGHTS);
                     let mut sums = [splat(simd, 0.0); 4];
-                    for four in values[first..][..BLOCK].as_chunks::<LANES>().0.as_chunks::<4>().0 {
+                    for four in values[first..][..SWEEP_BLOCK].as_chunks::<LANES>().0.as_chunks::<4>().0 {
                         for (sum, lanes) in sums.iter_mut().zip(four) {
                             *sum += load(simd, lanes);
                         }
                     }
                     let gap = (sums[0] + sums[1]) + (sums[2] + sums[3]) - predicted;
-                    total(gap).abs() * weight[LANES / 2] <= LEEWAYS_IN_A_SUM * leeway
+                    total(gap).abs() * weight[LANES / 2] <= SUM_BOUND_FACTOR * residual_bound
                 };
                 let mut is_explained = true;
                 for at in (done..done + count).step_by(LANES).take_while(|_| !is_summed) {
                     let x = f64x8::from_slice(simd, &xs[at..][..LANES]);
                     let value = f64x8::from_slice(simd, &values[at..][..LANES]);
                     let gap = value * line.weight(&span, x) - polynomial.at(span.coordinate(x));
-                    let near = gap.abs().simd_le(splat(simd, leeway)).to_bitmask();
+                    let near = gap.abs().simd_le(splat(simd, residual_bound)).to_bitmask();
                     is_explained &= near.trailing_ones() as usize >= LANES.min(done + count - at);
                 }
                 if !is_explained {
@@ -143,7 +143,7 @@ mod tests {
     #[test]
     fn the_rule_sums_every_power_up_to_the_fifteenth() {
         for power in 0..16 {
-            let exact: f64 = (0..BLOCK).map(|index| (index as f64).powi(power)).sum();
+            let exact: f64 = (0..SWEEP_BLOCK).map(|index| (index as f64).powi(power)).sum();
             let sum: f64 =
                 GAUSS_NODES.iter().zip(GAUSS_WEIGHTS).map(|(x, w)| w * x.powi(power)).sum();
             assert!((sum / exact - 1.0).abs() < 1e-14, "{power}");

@@ -1,4 +1,4 @@
-//! What a survey asks to have evaluated, and what it does with the values.
+//! The kinds of points that the partition asks for, and what it does with their values.
 
 use std::ops::Range;
 
@@ -18,17 +18,17 @@ use crate::simd::are_finite;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Task {
+pub(super) enum Task {
     Scan {
         scan: usize,
         nodes: Range<usize>,
     },
-    /// Whether a ladder ends in cancellation.
+    /// Fits that show whether a scan ends in cancellation.
     Noise {
         scan: usize,
         breakdown: Breakdown,
     },
-    /// The polynomial before a ladder's rung.
+    /// The fit that is extrapolated beyond a scan's node.
     Extrapolation {
         scan: usize,
         node: usize,
@@ -42,13 +42,13 @@ pub(crate) enum Task {
         span: Span,
     },
     /// Whether a value, at the first of these points, is an outlier.
-    Beside {
+    Outlier {
         output: usize,
         xs: [f64; 3],
         value: f64,
         height: f64,
     },
-    /// Whether these points differ from the rungs just beside them.
+    /// Whether these points differ from the scan nodes just beside them.
     Screen([f64; 3]),
     /// Every float of a cell, one of which is a pole.
     Floats {
@@ -58,7 +58,7 @@ pub(crate) enum Task {
     },
     /// Whether an output is negligible for long between the edge of its mass and a point where it is
     /// not finite.
-    Gap {
+    Stretch {
         mass: [f64; 2],
         bad: Sample,
     },
@@ -73,9 +73,9 @@ impl Task {
             Self::Scan { nodes, .. } => nodes.len(),
             Self::Noise { breakdown, .. } => breakdown.nodes.len() * NODES,
             Self::Fit(_) | Self::Probe { .. } | Self::Extrapolation { .. } => NODES,
-            Self::Gap { .. } => STRETCH_POINTS,
+            Self::Stretch { .. } => STRETCH_POINTS,
             Self::Floats { xs, .. } => xs.len(),
-            Self::Beside { xs, .. } | Self::Screen(xs) => xs.len(),
+            Self::Outlier { xs, .. } | Self::Screen(xs) => xs.len(),
             Self::Neighbours(xs) => xs.len(),
             Self::Sweep(sweep) => sweep.len(),
         }
@@ -84,7 +84,7 @@ impl Task {
 
 impl Partition {
     /// Writes the points that it has asked for. `xs` must have a vector to spare.
-    pub(crate) fn points(&self, xs: &mut [f64]) {
+    pub(super) fn points(&self, xs: &mut [f64]) {
         let mut first = 0;
         for task in &self.tasks {
             let xs = &mut xs[first..];
@@ -92,7 +92,7 @@ impl Partition {
             match task {
                 Task::Scan { scan, nodes } => copy(&self.scans[*scan].xs[nodes.clone()]),
                 Task::Floats { xs, .. } => copy(xs),
-                Task::Beside { xs, .. } | Task::Screen(xs) => copy(xs),
+                Task::Outlier { xs, .. } | Task::Screen(xs) => copy(xs),
                 Task::Neighbours(xs) => copy(xs),
                 Task::Fit(cell) => nodes(&self.cells[*cell].span, xs),
                 Task::Probe { span, .. } => nodes(span, xs),
@@ -102,7 +102,7 @@ impl Partition {
                         nodes(&self.scans[*scan].around(node), xs);
                     }
                 }
-                Task::Gap { mass, bad } => stretch_points(*mass, bad.x, xs),
+                Task::Stretch { mass, bad } => stretch_points(*mass, bad.x, xs),
                 Task::Sweep(sweep) => sweep.fill(xs),
             }
             first += task.len();
@@ -110,7 +110,7 @@ impl Partition {
     }
 
     /// Takes the values at those points. Each row must have 16 places to spare.
-    pub(crate) fn learn(
+    pub(super) fn learn(
         &mut self,
         line: &Line,
         xs: &[f64],
@@ -167,13 +167,13 @@ impl Partition {
                         spans.clone().map(|(span, from)| fit(&span, output, from)).collect()
                     };
                     let fits = Vec::from_iter(outputs.map(fits));
-                    scan.judge(line, &self.kept, breakdown, &fits);
+                    scan.judge_noise(line, &self.kept, breakdown, &fits);
                 }
                 Task::Extrapolation { scan, node } => {
                     let scan = &mut self.scans[scan];
                     scan.extrapolate(line, &self.kept, node, &fit(&scan.before(node), 0, 0));
                 }
-                Task::Gap { mass, bad } => {
+                Task::Stretch { mass, bad } => {
                     self.judge_stretch(line, mass, bad, xs, row(bad.output))?
                 }
                 Task::Fit(cell) => {
@@ -193,8 +193,8 @@ impl Partition {
                 Task::Probe { cell, output, span } => {
                     self.judge_probe(cell, output, &span, &fit(&span, output, 0));
                 }
-                Task::Beside { output, value, height, .. } => {
-                    self.judge_beside(line, output, [value, height], xs, row(output))
+                Task::Outlier { output, value, height, .. } => {
+                    self.judge_outlier(line, output, [value, height], xs, row(output))
                 }
                 Task::Screen(_) => self.judge_screen(line, row(0)),
                 Task::Floats { cell, output, .. } => {

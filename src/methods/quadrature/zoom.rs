@@ -1,5 +1,6 @@
-//! Closing in on one jump, kink, peak or pole. Each step shrinks a cell about tenfold for 16
-//! evaluations, where halving it takes 32. What is left on either side is fitted only at the end.
+//! Brackets one jump, kink, peak or pole, as a root finder would. Each step shrinks the cell about
+//! tenfold for 16 evaluations, where halving it takes 32. What is left on either side is fitted
+//! only at the end.
 
 use smallvec::smallvec;
 
@@ -14,21 +15,22 @@ use super::span::Span;
 use super::task::Task;
 use super::{Partition, PerOutput};
 
-/// A shape is not that of rounding errors if its tail is this many times theirs.
+/// A fit's shape is trusted if its error is this many times what rounding could cause.
 const CLEAR_OF_NOISE: f64 = 4.0;
-/// A spike that grows by more than this in one step is still being approached.
-const GROWING: f64 = 2.0;
-/// A spike is followed until its error is this many times smaller than a cell's may be, since
-/// sampling does not lower it.
-const CAUTION: f64 = 8.0;
+/// A feature whose height grows by more than this factor in one step is a spike whose top is still
+/// to come. A jump keeps its height.
+const SPIKE_GROWTH: f64 = 2.0;
+/// A spike is followed until its error is this many times below a cell's target, since sampling
+/// does not lower it.
+const SPIKE_MARGIN: f64 = 8.0;
 /// The evaluations that each zoom needs to end: a cell on either side.
-pub(super) const SIDES: usize = 2 * NODES;
-/// Those that finding a pole takes, with its ladders and their first cells.
-const POLE: usize = INDIVISIBLE as usize + 6 * NODES;
+pub(super) const COST_OF_SIDES: usize = 2 * NODES;
+/// The evaluations that locating a pole takes, with its two scans and their first cells.
+const COST_OF_A_POLE: usize = INDIVISIBLE as usize + 6 * NODES;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Zoom {
+pub(super) struct Zoom {
     pub cell: usize,
     /// The ends that the cell started from, and each output's integral and size there.
     pub ends: [f64; 2],
@@ -46,7 +48,7 @@ impl Zoom {
     /// The pole of 1 / x looks like a jump, but grows.
     fn is_spike(&self, fit: &Fit, height: f64) -> bool {
         let is_unclear = fit.is_at_an_end() || fit.error <= CLEAR_OF_NOISE * fit.noise;
-        height > GROWING * self.heights[0]
+        height > SPIKE_GROWTH * self.heights[0]
             || if is_unclear { self.was_spike } else { fit.is_spike() }
     }
 }
@@ -79,12 +81,12 @@ impl Partition {
         let (line, cell, fit) =
             (allowance.line, &self.cells[index], &self.cells.fits(index)[output]);
         let height = fit.height() / cell.span.rate;
-        let is_growing = height > GROWING * before;
+        let is_growing = height > SPIKE_GROWTH * before;
         let is_spike = fit.is_spike() || cell.is_indivisible && was_spike;
-        let error = if is_spike { CAUTION * cell.spike_error(fit) } else { fit.error };
+        let error = if is_spike { SPIKE_MARGIN * cell.spike_error(fit) } else { fit.error };
         let matters = error > self.totals[output].target;
 
-        if cell.is_indivisible && was_spike && matters && allowance.spend(POLE) {
+        if cell.is_indivisible && was_spike && matters && allowance.spend(COST_OF_A_POLE) {
             let [first, last] = cell.span.ends;
             let floats =
                 std::iter::successors(Some(first), |&x| (x < last).then(|| line.next(x, 1.0)));
@@ -109,13 +111,13 @@ impl Partition {
         let (line, inner) = (allowance.line, self.cells[index].span);
         let fit = &self.cells.fits(index)[*output];
         let is_peak = !matches!(fit.shape, Shape::Local { .. });
-        let is_tame = !is_peak && !zoom.is_spike(fit, fit.height() / inner.rate);
-        self.cells[index].is_cleared |= is_tame;
+        let is_bounded = !is_peak && !zoom.is_spike(fit, fit.height() / inner.rate);
+        self.cells[index].is_cleared |= is_bounded;
         (self.cells[index].is_zooming, self.cells[index].is_at_spike) = (false, was_spike);
         let centre = inner.place(0.0);
         self.anchors.push(centre);
 
-        allowance.left += SIDES;
+        allowance.left += COST_OF_SIDES;
         for (side, &end) in ends.iter().enumerate() {
             let anchor = Some(centre).filter(|centre| was_spike && !inner.ends.contains(centre));
             let span = Span::between(end, inner.ends[side], anchor);
@@ -131,7 +133,8 @@ impl Partition {
         }
     }
 
-    /// Ends the zoom that has found a pole, with a ladder on either side. Its cell is to be dropped.
+    /// Ends the zoom that has found a pole, and starts a scan on either side. Its cell is to be
+    /// dropped.
     pub(super) fn anchor_pole(&mut self, line: &Line, cell: usize, pole: f64) {
         for zoom in self.zooms.extract_if(.., |zoom| zoom.cell == cell) {
             let firsts =

@@ -1,11 +1,12 @@
-//! The first step of a survey: ladders to every end of the range, which leave blank cells and rims.
+//! The first step: runs endpoint scans to every end of the range, and turns them into unfitted
+//! cells and extrapolated tails.
 
 use smallvec::SmallVec;
 
 use super::Line;
 use super::Partition;
 use super::audit::Sample;
-use super::cancellation::PROBED;
+use super::cancellation::FEWEST_NOISE_FITS;
 use super::cell::Cell;
 use super::chebyshev::NODES;
 use super::endpoint_scan::EndpointScan;
@@ -16,15 +17,17 @@ use super::span::Span;
 use super::task::Task;
 use crate::points::derive_key;
 
-/// A ladder has this many rungs at a time if each can have the budget that follows, and else half.
-const SCAN_NODES: (usize, u64) = (16, 100);
-/// A smaller budget cannot spare the ladders that cutting a finite range at zero takes.
+/// A scan adds this many nodes at a time, which fill two vectors.
+const SCAN_NODES: usize = 16;
+/// With less budget than this for each scan it adds half as many, to leave room for cells.
+const BUDGET_FOR_A_FULL_SCAN: u64 = 100;
+/// Cutting a finite range at zero takes two more scans, which a smaller budget cannot spare.
 const LEAST_TO_CUT_AT_ZERO: u64 = 200;
-/// Two ladders meet at a random point within this share of the middle. A round number is where a
+/// Two scans meet at a random point within this share of the middle. A round number is where a
 /// formula is most likely to be 0 / 0.
-const JITTER: f64 = 0.16;
+const MEETING_JITTER: f64 = 0.16;
 
-/// The ladders of a range. Zero counts as an end, since integrands have their scale about it.
+/// The scans of a range. Zero counts as an end, since integrands have their scale about it.
 pub(super) fn scans(line: &Line, key: u64, budget: u64) -> Vec<EndpointScan> {
     let [low, high] = line.ends;
     let has_zero = low.max(-high) < -line.spacing(0.0) / line.epsilon
@@ -32,7 +35,8 @@ pub(super) fn scans(line: &Line, key: u64, budget: u64) -> Vec<EndpointScan> {
     let pieces = if has_zero { &[[low, 0.0], [0.0, high]][..] } else { &[line.ends] };
     let mut scans = Vec::with_capacity(2 * pieces.len());
     for (&[low, high], label) in pieces.iter().zip(0..) {
-        let jitter = 1.0 + JITTER * (derive_key(key, label) as i64 as f64 / i64::MAX as f64);
+        let jitter =
+            1.0 + MEETING_JITTER * (derive_key(key, label) as i64 as f64 / i64::MAX as f64);
         let mut add = |anchor, first, is_outward| {
             scans.push(EndpointScan::new(anchor, line.rounded(first), is_outward, false));
         };
@@ -51,20 +55,21 @@ pub(super) fn scans(line: &Line, key: u64, budget: u64) -> Vec<EndpointScan> {
 }
 
 impl Partition {
-    /// Asks for more rungs or for a look at some noise, within `left` evaluations. If no ladder
-    /// needs either, they all give way to cells.
+    /// Asks for more nodes or for a measurement of noise, within `left` evaluations. If no scan
+    /// needs either, they are all replaced by cells.
     pub(super) fn extend_scans(&mut self, line: &Line, budget: u64, left: u64) {
         if self.has_outliers() && self.cells.is_empty() {
             return self.leave_to_sampling(line);
         }
         if left >= NODES as u64
-            && let Some(task) = self.look_at_a_node(line)
+            && let Some(task) = self.check_odd_node(line)
         {
             return self.tasks.push(task);
         }
         let count = self.scans.len() as u64;
-        let nodes = if budget >= count * SCAN_NODES.1 { SCAN_NODES.0 } else { SCAN_NODES.0 / 2 };
-        // Each ladder's heaviest cell must still be fitted.
+        let nodes =
+            if budget >= count * BUDGET_FOR_A_FULL_SCAN { SCAN_NODES } else { SCAN_NODES / 2 };
+        // Each scan's heaviest cell must still be fitted.
         let mut left = left.saturating_sub(count.min(2) * NODES as u64) as usize;
         self.update_scale();
         let sliver = self.sliver(line);
@@ -73,10 +78,10 @@ impl Partition {
             let task = if let Some(node) = scan.to_extrapolate.take().filter(|_| left >= NODES) {
                 Task::Extrapolation { scan: index, node }
             } else if let Some(breakdown) = scan.breakdown(line, &self.totals, left / (2 * NODES))
-                && (left >= PROBED.0 * NODES || scan.last_power_law(&breakdown).is_some())
+                && (left >= FEWEST_NOISE_FITS * NODES || scan.last_power_law(&breakdown).is_some())
             {
-                if left < PROBED.0 * NODES {
-                    scan.give_up(breakdown);
+                if left < FEWEST_NOISE_FITS * NODES {
+                    scan.truncate_unmeasured(breakdown);
                     continue;
                 }
                 Task::Noise { scan: index, breakdown }
@@ -91,14 +96,16 @@ impl Partition {
         }
         self.tasks.extend(self.screen(line));
         if self.tasks.is_empty() {
-            // A ladder that was given up no longer has a say in the scale.
+            // The nodes beyond a new truncation must not count towards the scale.
             self.update_scale();
             let sliver = self.sliver(line);
-            std::mem::take(&mut self.scans).iter().for_each(|scan| self.settle(line, scan, sliver));
+            std::mem::take(&mut self.scans)
+                .iter()
+                .for_each(|scan| self.add_cells(line, scan, sliver));
         }
     }
 
-    /// Until there are cells, each output's heaviest rung stands for its size, and sets the scale.
+    /// Until there are cells, each output's heaviest node stands for its size, and sets the scale.
     fn update_scale(&mut self) {
         if self.scans.iter().any(|scan| scan.is_at_pole) {
             return;
@@ -118,7 +125,7 @@ impl Partition {
         }
     }
 
-    fn settle(&mut self, line: &Line, scan: &EndpointScan, sliver: f64) {
+    fn add_cells(&mut self, line: &Line, scan: &EndpointScan, sliver: f64) {
         let last = scan.last(sliver);
         for (output, profile) in scan.profiles.iter().enumerate() {
             let (own, tail) = (
@@ -147,7 +154,7 @@ impl Partition {
             let (nodes, index) =
                 (scan.nodes_around(&span, last), self.cells.add(Cell::new(line, span, 0)));
             for (fit, profile) in self.cells.fits_mut(index).iter_mut().zip(&scan.profiles) {
-                *fit = Fit::blank(profile.most_mass(nodes.clone()));
+                *fit = Fit::unfitted(profile.most_mass(nodes.clone()));
             }
         }
         if !self.anchors.contains(&scan.anchor) {

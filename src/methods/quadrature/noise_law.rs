@@ -1,7 +1,9 @@
-//! The values that lie beyond a ladder's last rung, held against what is extrapolated there.
+//! A power law for rounding noise along a scan, and the check of values beyond the scan's
+//! truncation.
 //!
-//! Near an end a formula may lose its digits, and its values are then written off. That is right only
-//! for those that rounding could have made, so the noise that was measured on the way is extrapolated too.
+//! Values beyond a truncation are discarded. That is right only for those that rounding could have
+//! made, so the noise that was measured before it is extrapolated too. What exceeds that noise goes
+//! into the tail's error.
 
 use std::ops::Range;
 
@@ -13,19 +15,21 @@ use super::fit::Fit;
 use super::power_law::ScanNode;
 use crate::math::{exp, ln};
 
-/// A rounding error is within this many times the last terms of a series through its neighbours.
-const LARGEST_ERROR: f64 = 100.0;
+/// One value's rounding error is within this many times the last coefficients of a fit through its
+/// neighbours, which average it down.
+const LARGEST_ROUNDING_ERROR: f64 = 100.0;
 /// Sixteen nodes give the logarithm of the noise to within this.
 const LN_UNCERTAINTY: f64 = 1.5;
 
-/// A formula that cancels to a higher order than this has no digits left a hundredth of the way in.
-const STEEPEST: f64 = 8.0;
+/// The largest exponent of the noise. A formula that cancels to a higher order has no digits left a
+/// hundredth of the way in.
+const STEEPEST_NOISE: f64 = 8.0;
 
 /// An output's rounding noise, as mass, which follows a power of the distance.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct NoiseLaw {
-    /// Where it was loudest, and its mass there.
+pub(super) struct NoiseLaw {
+    /// The last distance at which it was measured, and its mass there.
     pub distance: f64,
     pub mass: f64,
     /// Its growth for each factor of e towards the end, and how far off that may be.
@@ -39,7 +43,9 @@ impl EndpointScan {
         (ln(to) - ln(from)) * if self.is_outward { 1.0 } else { -1.0 }
     }
 
-    /// The law through the first of an output's `fits` around these nodes, and the last that is jagged.
+    /// The law through the first of an output's `fits` around these nodes and the last that is
+    /// jagged, or the one before that if it is steeper: a fit may have landed on one flat rounding
+    /// step.
     pub(super) fn noise_law(&self, nodes: Range<usize>, fits: &[Fit]) -> Option<NoiseLaw> {
         let measured = |index: usize| {
             let (fit, node) = (&fits[index], nodes.start + index);
@@ -48,9 +54,14 @@ impl EndpointScan {
             (distance, noise / self.around(node).rate * distance)
         };
         let last = (1..fits.len()).rfind(|&index| fits[index].is_jagged())?;
+        // Rounding noise only grows towards the end, so a real feature made any jaggedness that fades.
+        // The last fit may be an exception, since its nodes can fall in phase with the rounding steps.
+        if last + 2 < fits.len() && !fits[last..].is_sorted_by_key(|fit| fit.error / fit.size) {
+            return None;
+        }
         let ((first_distance, first_mass), (distance, mass)) = (measured(0), measured(last));
         let e_folds = self.e_folds_between(first_distance, distance);
-        let growth = (ln(mass / first_mass) / e_folds).min(STEEPEST);
+        let growth = (ln(mass / first_mass) / e_folds).min(STEEPEST_NOISE);
         let uncertainty = 2.0 * LN_UNCERTAINTY / e_folds;
         (mass > 0.0).then_some(NoiseLaw { distance, mass, growth, uncertainty })
     }
@@ -62,11 +73,13 @@ impl EndpointScan {
         let likely = law.mass * exp(law.growth * e_folds);
         [
             likely,
-            LARGEST_ERROR * law.mass * exp(law.growth * e_folds + law.uncertainty * e_folds.abs()),
+            LARGEST_ROUNDING_ERROR
+                * law.mass
+                * exp(law.growth * e_folds + law.uncertainty * e_folds.abs()),
         ]
     }
 
-    /// The signed mass that an output's power law at rung `last` has at a distance beyond it.
+    /// The signed mass that an output's power law at node `last` has at a distance beyond it.
     pub(super) fn power_law(&self, output: usize, last: usize) -> impl Fn(f64) -> f64 {
         let node = self.profiles[output][last];
         move |distance| match node.decay.is_finite() {
@@ -78,8 +91,8 @@ impl EndpointScan {
         }
     }
 
-    /// The most that one value beyond rung `last` may add to an output's integral, for differing from
-    /// the `model` of its mass by more than rounding could.
+    /// The most that one value beyond node `last` may add to an output's integral, for differing
+    /// from the `model` of its mass by more than rounding could.
     pub(super) fn unexplained(
         &self,
         line: &Line,
@@ -99,13 +112,13 @@ impl EndpointScan {
             }
             let gap = (value * (distance * line.density(x)) - model(distance)).abs();
             let gap = gap - self.noise_at(output, distance)[1];
-            // It may keep its height all the way back to the rung before.
+            // It may keep its height all the way back to the node before.
             gap * (profile[nodes - 1].distance / distance).max(1.0)
         };
         samples.map(excess).fold(0.0, f64::max)
     }
 
-    /// What an output's noise would add to its integral, were cells to go on past rung `last`; and the
+    /// What an output's noise would add to its integral if cells went on past node `last`, and the
     /// part of that which they could not see, since a formula with no digits left is smooth again.
     pub(super) fn noise_beyond(&self, output: usize, last: usize) -> [f64; 2] {
         let (model, mut sums) = (self.power_law(output, last), [0.0; 2]);
