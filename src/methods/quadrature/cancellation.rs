@@ -89,6 +89,7 @@ impl Profile {
                 && let Some(steady) = steady.take()
                 && self[node..].iter().any(|later| later.mass > rounding)
                 && self.e_folds(0, node) > -EARLIEST_BREAKDOWN * ln(line.epsilon)
+                && !self.oscillates_from(steady)
             {
                 return Some((node, Some(steady)));
             }
@@ -103,6 +104,19 @@ impl Profile {
         let last = self.iter().rposition(|node| node.mass > 0.0)?;
         (last > cleared.max(1) && last + 1 < self.len() && self[last].mass > rounding)
             .then_some((last, None))
+    }
+
+    /// Whether the mass goes on falling from this node, only unevenly, as an oscillation's does.
+    /// After cancellation it is zero, non-finite, too large, or on another power law.
+    fn oscillates_from(&self, node: usize) -> bool {
+        let last = self.len() - 1;
+        let share = self[last].mass / self[node].mass;
+        let is_steady = (last.max(3) - 2..last).all(|node| self.drift(node) < STEADY_DRIFT);
+        let decay = self[node + 1].decay;
+        decay > LEAST_DECAY
+            && share > 0.0
+            && share < exp(-decay / 2.0 * self.e_folds(node, last))
+            && !is_steady
     }
 }
 

@@ -30,6 +30,8 @@ impl Allocation {
 /// For a histogram, this share of the points goes by the roots of the cells' masses instead. The masses
 /// themselves would starve the tails, and give one bin samples of very unequal weight.
 const HISTOGRAM_SHARE: f64 = 0.7;
+/// Samples near a pole may be this many times larger than any node without showing a new feature.
+const POLE_BOUND_FACTOR: f64 = 1e6;
 
 /// The control variate of the cells as they are now. It follows from them, and is no part of their state.
 #[derive(Debug, Clone, Default)]
@@ -119,8 +121,10 @@ impl Partition {
                     // Its error is the mass in one factor of e.
                     polynomial.residual_bound *= (cell.span.e_folds() / 2.0).max(1.0);
                 }
+                let ordinary = polynomial.residual_bound
+                    * if cell.is_at_pole(fit) { POLE_BOUND_FACTOR } else { 1.0 };
                 polynomial.residual_bound += total.rounding(line);
-                *expected = expected.max(polynomial.residual_bound * stretch);
+                *expected = expected.max((ordinary + total.rounding(line)) * stretch);
                 polynomials.push(polynomial);
                 add(sum, integral);
             }

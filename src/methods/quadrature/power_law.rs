@@ -74,12 +74,12 @@ impl Profile {
         let (xs, padded): (&[f64; NODES], &[f64; NODES]) =
             (xs.first_chunk().expect(SPARE), values.first_chunk().expect(SPARE));
         let values = &values[..count];
-        vectorised!(_ => for half in 0..count.div_ceil(LANES).min(NODES / LANES) {
-            for node in (0..LANES).map(|lane| half * LANES + lane) {
+        vectorised!(_ => {
+            for node in 0..NODES {
                 distances[node + 1] = (xs[node] - anchor).abs();
                 masses[node + 1] = padded[node] * (distances[node + 1] * line.density(xs[node]));
             }
-            for node in (0..LANES).map(|lane| half * LANES + lane) {
+            for node in 0..NODES {
                 gaps[node] = ln_of_normal(distances[node] / distances[node + 1]).abs();
                 decays[node] = ln(masses[node] / masses[node + 1]) / gaps[node];
             }

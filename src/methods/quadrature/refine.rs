@@ -37,6 +37,11 @@ const WIDE_E_FOLDS: f64 = 8.0;
 /// A cell that does not converge is probed again after this many levels, since noise may lie
 /// beneath the waves that the last probe resolved.
 const SPLITS_PER_PROBE: u32 = 3;
+/// A relative error above this is more likely a wave than rounding noise. Such a cell is split before
+/// it is probed, since two levels resolve most waves.
+const WAVY_ERROR: f64 = 1e-3;
+/// That takes this many spare evaluations, of which two wasted levels are under 1%.
+const LEAST_TO_DELAY_A_PROBE: usize = 40_000;
 
 /// The evaluations that one round may spend.
 pub(super) struct Allowance<'a> {
@@ -45,6 +50,8 @@ pub(super) struct Allowance<'a> {
     pub left: usize,
     /// What each open cell could have of them.
     each: usize,
+    /// Whether there are many open cells, and that share is not ample.
+    pub is_crowded: bool,
 }
 
 impl Allowance<'_> {
@@ -86,9 +93,10 @@ impl Partition {
             self.cells.room().saturating_sub(2 * zooms) * NODES
         };
         let count = open.len().max(zooms);
+        let is_crowded = count >= MANY_FEATURES && left < (count * AMPLE_PER_CELL) as u64;
 
         let left = left.saturating_sub((zooms * COST_OF_SIDES) as u64).min(room as u64) as usize;
-        let mut allowance = Allowance { line, left, each: left / count.max(1) };
+        let mut allowance = Allowance { line, left, each: left / count.max(1), is_crowded };
         let least = worst
             / if allowance.each >= AMPLE_PER_CELL { AMPLE_ERROR_RANGE } else { SCARCE_ERROR_RANGE };
         if allowance.each < AMPLE_PER_CELL {
@@ -141,6 +149,8 @@ impl Partition {
             side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
         let is_plateau = fit.shape == Shape::Plateau;
 
+        let is_wavy = allowance.left >= LEAST_TO_DELAY_A_PROBE && fit.error > WAVY_ERROR * fit.size;
+        let first_probe = if is_wavy { SPLITS_PER_PROBE - 1 } else { 0 };
         let parts = match (fit.shape, side.zip(anchor)) {
             (Shape::Unfitted, _) => smallvec![span],
             (_, Some((side, anchor))) => towards(line, &span, side, anchor),
@@ -153,7 +163,9 @@ impl Partition {
                 allowance.spend(NODES + COST_OF_SIDES);
                 return self.start_zoom(line, index, output);
             }
-            (Shape::Plateau, _) if cell.failures.is_multiple_of(SPLITS_PER_PROBE) => {
+            // There is no budget for a probe and two halves, so it is left to sampling.
+            (Shape::Plateau, _) if allowance.each < 3 * NODES => smallvec![span],
+            (Shape::Plateau, _) if cell.failures % SPLITS_PER_PROBE == first_probe => {
                 if allowance.spend(NODES) {
                     self.probe(index, output, allowance.each);
                 }

@@ -23,6 +23,9 @@ const SPIKE_GROWTH: f64 = 2.0;
 /// A spike is followed until its error is this many times below a cell's target, since sampling
 /// does not lower it.
 const SPIKE_MARGIN: f64 = 8.0;
+/// In a crowded round, a zoom on a jump or a kink stops at this share of its first cell's integral.
+/// There may be more features on either side, which need the budget more.
+const CROWDED_ACCURACY: f64 = 1e-6;
 /// The evaluations that each zoom needs to end: a cell on either side.
 pub(super) const COST_OF_SIDES: usize = 2 * NODES;
 /// The evaluations that locating a pole takes, with its two scans and their first cells.
@@ -85,6 +88,9 @@ impl Partition {
         let is_spike = fit.is_spike() || cell.is_indivisible && was_spike;
         let error = if is_spike { SPIKE_MARGIN * cell.spike_error(fit) } else { fit.error };
         let matters = error > self.totals[output].target;
+        let can_wait = allowance.is_crowded
+            && !is_spike
+            && error < CROWDED_ACCURACY * self.zooms[zoom].sums[output][1];
 
         if cell.is_indivisible && was_spike && matters && allowance.spend(COST_OF_A_POLE) {
             let [first, last] = cell.span.ends;
@@ -94,7 +100,7 @@ impl Partition {
             self.tasks.push(Task::Floats { cell: index, output, xs });
         } else if cell.is_indivisible
             || !matches!(fit.shape, Shape::Local { .. })
-            || !(matters || is_growing)
+            || !(matters && !can_wait || is_growing)
         {
             self.cells[index].is_cleared = !matters;
             self.end_zoom(allowance, zoom);
