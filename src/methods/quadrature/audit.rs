@@ -192,7 +192,8 @@ impl Partition {
             if self.cells[index].is_indivisible || is_a_node && !is_outlier {
                 continue;
             } else if is_a_node {
-                // The integrand gave two values for one point, so it draws random numbers of its own.
+                // The integrand gave two values for one point, so it draws random numbers of its
+                // own.
                 self.see_outlier(output, residual / span.slope(x));
             } else if cuts > 0 && !self.has_outliers() {
                 let parts = span.ends.into_iter().filter(|&end| end != x);

@@ -21,19 +21,21 @@ struct Allocation {
 impl Allocation {
     /// Sampling in proportion to the residual has the least variance.
     const USUAL: Self = Self { by_error: 0.8, by_width: 0.16, equally: 0.04 };
-    /// A few nodes say little of how noise is spread, so where it decides the error, widths count for more.
+    /// A few nodes say little of how noise is spread, so where it decides the error, widths count
+    /// for more.
     const ROUGH: Self = Self { by_error: 0.3, by_width: 0.68, equally: 0.02 };
     /// With outliers, the cells' errors say only where some happened to fall.
     const NOISE: Self = Self { by_error: 0.0, by_width: 0.999, equally: 0.001 };
 }
 
-/// For a histogram, this share of the points goes by the roots of the cells' masses instead. The masses
-/// themselves would starve the tails, and give one bin samples of very unequal weight.
+/// For a histogram, this share of the points goes by the roots of the cells' masses instead. The
+/// masses themselves would starve the tails, and give one bin samples of very unequal weight.
 const HISTOGRAM_SHARE: f64 = 0.7;
 /// Samples near a pole may be this many times larger than any node without showing a new feature.
 const POLE_BOUND_FACTOR: f64 = 1e6;
 
-/// The control variate of the cells as they are now. It follows from them, and is no part of their state.
+/// The control variate of the cells as they are now. It follows from them, and is no part of their
+/// state.
 #[derive(Debug, Clone, Default)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(super) struct Cached {
@@ -74,7 +76,8 @@ impl Partition {
         outcome
     }
 
-    /// Each output's integral and error by the cells alone, to show until the measurement has its own.
+    /// Each output's integral and error by the cells alone, to show until the measurement has its
+    /// own.
     pub(crate) fn interim(&self) -> Summary {
         let (line, is_early) = (&self.line, !self.zooms.is_empty() || self.swept == 0);
         let totals = self.totals.iter().zip(&self.tails).map(|(total, tail)| {

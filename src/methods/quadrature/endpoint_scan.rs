@@ -72,7 +72,8 @@ pub(super) struct EndpointScan {
 pub(super) struct Tail {
     pub integral: f64,
     pub error: f64,
-    /// Whether it may be far larger than that: it may diverge, or rest on a formula that has failed.
+    /// Whether it may be far larger than that: it may diverge, or rest on a formula that has
+    /// failed.
     pub is_unbounded: bool,
     /// If the cells end because of rounding noise, the most that it adds to a value's mass there.
     pub noise: f64,

@@ -17,8 +17,8 @@ pub(super) const LOST_DIGITS: f64 = 8.0;
 const FINE_NOISE: f64 = 1e-3;
 /// Such noise may all be bias, which is this many times the last terms of a series through it.
 const NOISE_BIAS: f64 = 3.0;
-/// The same if nothing has shown where the digits run out. The noise is then a staircase, whose last
-/// and largest steps the cells have taken for real jumps.
+/// The same if nothing has shown where the digits run out. The noise is then a staircase, whose
+/// last and largest steps the cells have taken for real jumps.
 const STAIRCASE_BIAS: f64 = 100.0;
 /// The last step of a rounding staircase is at most this many times the noise of the steps that are
 /// too fine to resolve.
@@ -58,7 +58,8 @@ impl Partition {
             let share = if fit.error > 0.0 { fit.error / total.error } else { 0.0 };
             squares += (unseen * share) * (unseen * share);
             concentration += share * share;
-            // A peak between two nodes may pass for a jump, but no jump is as uncertain as the whole.
+            // A peak between two nodes may pass for a jump, but no jump is as uncertain as the
+            // whole.
             let may_be_a_peak = matches!(fit.shape, Shape::Local { .. }) && fit.error > total.size;
             let is_spike = cell.has_spike(fit) || fit.rests_on_one_node() || may_be_a_peak;
             if cell.is_at_pole(fit) || is_spike && !cell.is_rough && !fit.is_resolved() {
@@ -70,7 +71,8 @@ impl Partition {
                 floor += BETWEEN_FLOATS * fit.noise;
             }
         }
-        // Where samples of cells that were never fitted found more than was guessed, more may be there.
+        // Where samples of cells that were never fitted found more than was guessed, more may be
+        // there.
         let fits = control.pieces.iter().map(|own| (&self.cells.fits(own.cell)[output], own.span));
         if !self.has_outliers()
             && fits.clone().any(|(fit, _)| fit.shape == Shape::Unfitted && fit.error > 0.0)

@@ -139,8 +139,8 @@ fn line_of(problem: &Problem) -> Option<Line> {
     }
 }
 
-/// The least evaluations of a run with a tolerance, if it is of this method. A histogram's bins gain nothing
-/// from the polynomials, and need as many as any other run.
+/// The least evaluations of a run with a tolerance, if it is of this method. A histogram's bins
+/// gain nothing from the polynomials, and need as many as any other run.
 pub(crate) fn min_evaluations(problem: &Problem) -> Option<u64> {
     line_of(problem).filter(|_| problem.edges.is_none()).map(|_| DEFAULT_SWEEP_POINTS)
 }

@@ -64,8 +64,8 @@ impl Partition {
         }
         let x = cell.node(line, fit.oddest);
         let weight = line.weight(&cell.span, x);
-        // Beside a pole, or a jump that has been found, every float differs. So it may where a formula
-        // loses its digits, too near a bound to matter.
+        // Beside a pole, or a jump that has been found, every float differs. So it may where a
+        // formula loses its digits, too near a bound to matter.
         let harmless = self.lost_digits(line, output) * cell.span.slope(x) / fit.height();
         let near =
             harmless.min(self.sliver(line)).max(BEYOND_ROUNDING * INDIVISIBLE * line.spacing(x));
@@ -76,8 +76,9 @@ impl Partition {
         Some(Task::outlier_check(line, cell.span.ends, output, x, sizes))
     }
 
-    /// A value is an outlier unless the points just beside it share it, to a small part of the `height`
-    /// of its cell's values. `xs` are its own and those two, of which one may be the first again.
+    /// A value is an outlier unless the points just beside it share it, to a small part of the
+    /// `height` of its cell's values. `xs` are its own and those two, of which one may be the first
+    /// again.
     pub(super) fn judge_outlier(
         &mut self,
         line: &Line,
@@ -92,7 +93,8 @@ impl Partition {
         }
     }
 
-    /// Makes linear each logarithmic cell that holds no more than noise, which is best sampled evenly.
+    /// Makes linear each logarithmic cell that holds no more than noise, which is best sampled
+    /// evenly.
     pub(super) fn linearise_noisy_cells(&mut self, line: &Line) {
         for index in (0..self.cells.len()).filter(|_| line.is_finite()) {
             let cell = self.cells[index];

@@ -9,7 +9,6 @@ use std::ops::Range;
 
 use super::Line;
 use super::audit::KeptValues;
-
 use super::endpoint_scan::EndpointScan;
 use super::fit::Fit;
 use super::power_law::ScanNode;
@@ -54,8 +53,9 @@ impl EndpointScan {
             (distance, noise / self.around(node).rate * distance)
         };
         let last = (1..fits.len()).rfind(|&index| fits[index].is_jagged())?;
-        // Rounding noise only grows towards the end, so a real feature made any jaggedness that fades.
-        // The last fit may be an exception, since its nodes can fall in phase with the rounding steps.
+        // Rounding noise only grows towards the end, so a real feature made any jaggedness that
+        // fades. The last fit may be an exception, since its nodes can fall in phase with the
+        // rounding steps.
         if last + 2 < fits.len() && !fits[last..].is_sorted_by_key(|fit| fit.error / fit.size) {
             return None;
         }

@@ -139,8 +139,8 @@ impl Partition {
         self.totals[output].size * if line.is_single() { FAINT_F32 } else { FAINT_F64 }
     }
 
-    /// From the low (0) or the high (1) side, the cell and the node at which an output first exceeds
-    /// `least`, and the node before that.
+    /// From the low (0) or the high (1) side, the cell and the node at which an output first
+    /// exceeds `least`, and the node before that.
     pub(super) fn first_above(
         &self,
         pieces: &[Piece],

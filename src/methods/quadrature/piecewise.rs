@@ -124,7 +124,8 @@ impl Piecewise {
         self.pieces.partition_point(|piece| piece.span.ends[1] < x)
     }
 
-    /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in none.
+    /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in
+    /// none.
     pub(super) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
         self.pieces.get(piece).map(|piece| &piece.span).filter(|span| span.ends[0] <= x)
     }
@@ -165,7 +166,8 @@ fn overwrite<S: Simd>(is_chosen: mask64x8<S>, new: f64x8<S>, lanes: &mut [f64; L
 }
 
 impl Transform for Residuals {
-    /// The notes are each point's place in (0, 1) and its cell's weight, and each output's polynomial there.
+    /// The notes are each point's place in (0, 1) and its cell's weight, and each output's
+    /// polynomial there.
     fn reserve(&self, shape: &mut Shape) {
         shape.notes = 2 + self.0.integrals.len();
     }

@@ -9,8 +9,8 @@ use crate::Method;
 use crate::engine::{Design, Measurement, Plan, Review, floor_power_of_two};
 use crate::problem::Problem;
 
-/// A run with a tolerance first measures with four replicates of eight points, which confirm cells that are
-/// already good enough.
+/// A run with a tolerance first measures with four replicates of eight points, which confirm cells
+/// that are already good enough.
 const CONFIRMING_SAMPLES: u64 = 32;
 /// If sampling has real work to do, so few would let it stop by luck, and it starts with this many.
 const FIRST_SAMPLES: u64 = 128;

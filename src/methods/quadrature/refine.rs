@@ -3,12 +3,11 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::Line;
 use super::Partition;
 use super::cell::{Cell, Spans, graded, split};
 use super::chebyshev::{CHEBYSHEV_POINTS, NODES};
 use super::fit::{NARROW_E_FOLDS, Shape};
-
-use super::Line;
 use super::span::Span;
 use super::task::Task;
 use super::zoom::COST_OF_SIDES;
@@ -37,8 +36,8 @@ const WIDE_E_FOLDS: f64 = 8.0;
 /// A cell that does not converge is probed again after this many levels, since noise may lie
 /// beneath the waves that the last probe resolved.
 const SPLITS_PER_PROBE: u32 = 3;
-/// A relative error above this is more likely a wave than rounding noise. Such a cell is split before
-/// it is probed, since two levels resolve most waves.
+/// A relative error above this is more likely a wave than rounding noise. Such a cell is split
+/// before it is probed, since two levels resolve most waves.
 const WAVY_ERROR: f64 = 1e-3;
 /// That takes this many spare evaluations, of which two wasted levels are under 1%.
 const LEAST_TO_DELAY_A_PROBE: usize = 40_000;
@@ -94,7 +93,6 @@ impl Partition {
         };
         let count = open.len().max(zooms);
         let is_crowded = count >= MANY_FEATURES && left < (count * AMPLE_PER_CELL) as u64;
-
         let left = left.saturating_sub((zooms * COST_OF_SIDES) as u64).min(room as u64) as usize;
         let mut allowance = Allowance { line, left, each: left / count.max(1), is_crowded };
         let least = worst
@@ -148,7 +146,6 @@ impl Partition {
         let anchor =
             side.filter(|_| span.anchor.is_none()).and_then(|side| self.anchor_at(&span, side));
         let is_plateau = fit.shape == Shape::Plateau;
-
         let is_wavy = allowance.left >= LEAST_TO_DELAY_A_PROBE && fit.error > WAVY_ERROR * fit.size;
         let first_probe = if is_wavy { SPLITS_PER_PROBE - 1 } else { 0 };
         let parts = match (fit.shape, side.zip(anchor)) {
@@ -171,7 +168,8 @@ impl Partition {
                 }
                 return;
             }
-            // One halving seldom resolves a series that has not begun to fall, so its fits are skipped.
+            // One halving seldom resolves a series that has not begun to fall, so its fits are
+            // skipped.
             (Shape::Plateau, _) if allowance.each >= 4 * NODES => {
                 split(line, &span, [-0.5, 0.0, 0.5])
             }

@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 use super::audit::{KeptValues, Sample};
 use super::cell::graded;
 use super::chebyshev::NODES;
-
 use super::piecewise::{Piece, Piecewise};
 use super::span::Span;
 use super::sweep::{SWEEP_BLOCK, Sweep};
@@ -36,9 +35,11 @@ const MOST_FOR_RESOLVING: u64 = 600;
 const LINEAR_SHARE: f64 = 0.95;
 /// The share on an infinite range, most of which only the logarithm reaches.
 const LINEAR_SHARE_IF_INFINITE: f64 = 0.25;
-/// The share on a finite range that is far wider than the integrand's scale, where either is as likely to matter.
+/// The share on a finite range that is far wider than the integrand's scale, where either is as
+/// likely to matter.
 const LINEAR_SHARE_IF_NARROW: f64 = 0.5;
-/// The integrand's scale counts as that of the range from this share of it, which a linear cell resolves.
+/// The integrand's scale counts as that of the range from this share of it, which a linear cell
+/// resolves.
 const SCALE_OF_THE_RANGE: f64 = 1.0 / 64.0;
 /// The logarithmic part thins out like a Cauchy density of this width about the heaviest node,
 /// since features tend to lie within a few decades of each other.
@@ -69,7 +70,8 @@ impl ScannedRange {
 }
 
 impl Partition {
-    /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for one.
+    /// Plans the next sweep of the whole range, if the `left` evaluations and the goal call for
+    /// one.
     pub(super) fn start_sweep(&mut self, control: &Piecewise, goal: &Goal, left: u64) -> bool {
         let for_bins = if self.fills_bins { FOR_BINS * goal.budget as f64 } else { 0.0 };
         let spare = left.saturating_sub(LEAST_UNSWEPT.max(for_bins as u64).max(self.abandoned));
@@ -183,7 +185,8 @@ impl Partition {
                 blocks.push((first, output))
             });
         }
-        // In the order of the points, so that what is kept does not depend on the length of a round.
+        // In the order of the points, so that what is kept does not depend on the length of a
+        // round.
         blocks.sort_unstable();
         blocks.dedup();
         for (first, output) in blocks {

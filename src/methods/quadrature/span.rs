@@ -2,7 +2,8 @@
 
 use crate::math::{Lanes, exp_within_range, ln_of_normal};
 
-/// Ends whose distances from an anchor differ by less than this factor gain nothing from a logarithm.
+/// Ends whose distances from an anchor differ by less than this factor gain nothing from a
+/// logarithm.
 const LEAST_RATIO: f64 = 1.25;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -19,8 +20,8 @@ pub(super) struct Span {
     pub middle: f64,
 }
 
-/// Compiles the body once for a linear span and once for a logarithmic one, so that a loop in it has
-/// no branch.
+/// Compiles the body once for a linear span and once for a logarithmic one, so that a loop in it
+/// has no branch.
 macro_rules! by_kind {
     ($span:ident => $body:expr) => {
         match $span.anchor {

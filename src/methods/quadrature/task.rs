@@ -56,13 +56,14 @@ pub(super) enum Task {
         output: usize,
         xs: Vec<f64>,
     },
-    /// Whether an output is negligible for long between the edge of its mass and a point where it is
-    /// not finite.
+    /// Whether an output is negligible for long between the edge of its mass and a point where it
+    /// is not finite.
     Stretch {
         mass: [f64; 2],
         bad: Sample,
     },
-    /// Two pairs of floats on either side of one at which the integrand is not finite, the nearer first.
+    /// Two pairs of floats on either side of one at which the integrand is not finite, the nearer
+    /// first.
     Neighbours([f64; 4]),
     Sweep(Sweep),
 }
@@ -218,7 +219,8 @@ impl Partition {
         Ok(())
     }
 
-    /// Notes whether an output still looks constant, and returns whether all these values are finite.
+    /// Notes whether an output still looks constant, and returns whether all these values are
+    /// finite.
     fn see(&mut self, output: usize, values: &[f64]) -> bool {
         let finite = |value: f64| if value.is_finite() { value } else { 0.0 };
         let constant = &mut self.constants[output];

@@ -4,13 +4,12 @@
 
 use smallvec::smallvec;
 
+use super::Line;
 use super::cell::{Cell, INDIVISIBLE, graded};
 use super::chebyshev::NODES;
 use super::endpoint_scan::EndpointScan;
 use super::fit::{Fit, Shape};
 use super::refine::Allowance;
-
-use super::Line;
 use super::span::Span;
 use super::task::Task;
 use super::{Partition, PerOutput};
