@@ -1,8 +1,9 @@
-//! Every value that the integrand has returned, held against the polynomials.
+//! Compares every value that the integrand has returned with the polynomials.
 //!
-//! A cell's parts may all miss what its own nodes met, and so may the cells that follow a ladder or a
-//! zoom. So each value is kept until the polynomials predict it to within rounding. One that they do
-//! not explain has its cell cut there. If that cannot be afforded, the result is flagged.
+//! The nodes of a cell's parts may all miss a feature that the cell's own nodes met, and the same
+//! goes for the nodes of a scan or a zoom. So each value is kept until the polynomials predict it
+//! to within rounding. A cell is split at a value that it does not explain. If the budget does not
+//! allow that, the residual goes into the error budget.
 
 use super::Partition;
 use super::cell::Spans;
@@ -16,7 +17,7 @@ use crate::simd::*;
 /// One value of one output.
 #[derive(Debug, Clone, Copy)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Sample {
+pub(super) struct Sample {
     pub x: f64,
     pub output: usize,
     pub value: f64,
@@ -41,7 +42,7 @@ pub(super) struct Unexplained {
 /// Up to 16 finite values of one output. The first fills any spare places.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct KeptValues {
+pub(super) struct KeptValues {
     pub output: usize,
     pub xs: [f64; NODES],
     pub values: [f64; NODES],
@@ -59,14 +60,22 @@ impl KeptValues {
             return Some(Self { output, xs, values, are_nodes: false });
         }
         let first = values.iter().position(|value| value.is_finite())?;
-        let place =
-            |at: usize| if values.get(at).is_some_and(|v| v.is_finite()) { at } else { first };
-        let [xs, values] = [xs, values].map(|row| std::array::from_fn(|at| row[place(at)]));
-        Some(Self { output, xs, values, are_nodes: false })
+        let mut own = Self {
+            output,
+            xs: [xs[first]; NODES],
+            values: [values[first]; NODES],
+            are_nodes: false,
+        };
+        for (at, (&x, &value)) in xs.iter().zip(values).enumerate().take(NODES) {
+            if value.is_finite() {
+                (own.xs[at], own.values[at]) = (x, value);
+            }
+        }
+        Some(own)
     }
 
-    /// Shows `found` the worst unexplained value in each piece. It returns whether any value is over
-    /// `rounding` from its polynomial, and so could be unexplained by a better one.
+    /// Adds to `found` the worst unexplained value in each piece. Returns whether any residual
+    /// exceeds `rounding`, so that a polynomial with a tighter bound might not explain it.
     pub(super) fn check(
         &self,
         control: &Piecewise,
@@ -75,25 +84,36 @@ impl KeptValues {
     ) -> bool {
         let (mut open, mut is_inexact) = (u64::MAX >> (64 - NODES), false);
         vectorised!(simd => while open != 0 {
-            let first = open.trailing_zeros() as usize;
+            let (first, unchecked) = (open.trailing_zeros() as usize, open);
             let piece = control.piece_at(self.xs[first]);
             open &= open - 1;
-            // What lies beyond the cells is the ladders' to explain.
+            // Values beyond the cells are compared with the extrapolated tails instead.
             let Some(span) = control.span_around(piece, self.xs[first]) else { continue };
-            let (polynomial, mut residuals) = (&control.polynomials(piece)[self.output], [0.0; NODES]);
+            let polynomial = &control.polynomials(piece)[self.output];
+            let (low, high) = (splat(simd, span.ends[0]), splat(simd, span.ends[1]));
+            let (mut residual, mut worst) = (polynomial.residual_bound, None);
             let rows = self.xs.as_chunks().0.iter().zip(self.values.as_chunks().0);
-            for (half, (xs, values)) in rows.enumerate() {
-                let (x, [low, high]) = (load(simd, xs), span.ends.map(#[inline(always)] |end| splat(simd, end)));
-                let (is_inside, x) = (x.simd_ge(low) & x.simd_le(high), x.max(low).min(high));
-                let residual = load(simd, values) * control.line.weight(span, x) - polynomial.at(span.coordinate(x));
-                is_inside.select(residual.abs(), splat(simd, 0.0)).store_slice(&mut residuals[half * LANES..][..LANES]);
-                open &= !(is_inside.to_bitmask() << (half * LANES));
+            for (half, (xs, values)) in rows.enumerate().skip(first / LANES) {
+                let x = load(simd, xs);
+                let is_inside = x.simd_ge(low) & x.simd_le(high);
+                let inside = is_inside.to_bitmask() << (half * LANES);
+                if inside & unchecked == 0 {
+                    continue;
+                }
+                let x = x.max(low).min(high);
+                let weighted = load(simd, values) * control.line.weight(span, x);
+                let gaps = (weighted - polynomial.at(span.coordinate(x))).abs();
+                let gaps = is_inside.select(gaps, splat(simd, 0.0));
+                let most = gaps.reduce_max();
+                is_inexact |= most > rounding;
+                if most > residual {
+                    let lane = gaps.simd_eq(splat(simd, most)).to_bitmask().trailing_zeros();
+                    (residual, worst) = (most, Some(half * LANES + lane as usize));
+                }
+                open &= !inside;
             }
-            let residual = f64x8::from_slice(simd, &residuals[..LANES]).max(f64x8::from_slice(simd, &residuals[LANES..])).reduce_max();
-            is_inexact |= residual > rounding;
-            if residual > polynomial.leeway {
-                let worst = residuals.iter().position(|&own| own == residual).unwrap_or(first);
-                let sample = Sample { x: self.xs[worst], output: self.output, value: self.values[worst] };
+            if let Some(at) = worst {
+                let sample = Sample { x: self.xs[at], output: self.output, value: self.values[at] };
                 found.push(Unexplained { sample, piece, residual });
             }
         });
@@ -106,25 +126,34 @@ impl Partition {
     #[inline]
     pub(super) fn keep(&mut self, output: usize, xs: &[f64], values: &[f64]) {
         for (xs, values) in xs.chunks(NODES).zip(values.chunks(NODES)) {
-            self.kept.extend(KeptValues::new(output, xs, values));
+            if let Some(own) = KeptValues::new(output, xs, values) {
+                self.kept.push(own);
+            }
         }
     }
 
     /// Finds the values that the polynomials do not explain, and forgets those that they predict.
     pub(super) fn audit(&mut self, control: &Piecewise) -> Vec<Unexplained> {
         let (mut found, totals) = (Vec::new(), &self.totals);
+        let mut skipped = 0..self.cached.explained;
         self.kept.retain(|own| {
+            if skipped.next().is_some() {
+                return true;
+            }
             // The nodes of a cell agree with its polynomial, and may not with those of its parts.
             let span = control.span_around(control.piece_at(own.xs[1]), own.xs[1]);
             own.are_nodes && span.is_some_and(|span| span.ends == [own.xs[0], own.xs[NODES - 1]])
                 || own.check(control, totals[own.output].rounding(&control.line), &mut found)
         });
+        self.cached.explained = if found.is_empty() { self.kept.len() } else { 0 };
         // Neighbours share a node, which shows nothing new unless one of them has yet to be fitted.
-        for upper in 1..control.pieces.len() {
+        let has_unfitted = self.cells.with_fits(0).any(|(_, fit)| fit.shape == Shape::Unfitted);
+        for upper in 1..if has_unfitted { control.pieces.len() } else { 0 } {
             for (piece, other, node) in [(upper, upper - 1, NODES - 1), (upper - 1, upper, 0)] {
                 let [own, other] = [piece, other].map(|index| &control.pieces[index]);
                 let x = other.span.ends[node.min(1)];
-                if self.cells.fits(own.cell)[0].shape != Shape::Blank || !own.span.ends.contains(&x)
+                if self.cells.fits(own.cell)[0].shape != Shape::Unfitted
+                    || !own.span.ends.contains(&x)
                 {
                     continue;
                 }
@@ -132,7 +161,8 @@ impl Partition {
                     let value = fit.values[node] / control.line.weight(&other.span, x);
                     let residual = (value * control.line.weight(&own.span, x)).abs();
                     let sample = Sample { x, output, value };
-                    let is_unexplained = residual > control.polynomials(piece)[output].leeway;
+                    let is_unexplained =
+                        residual > control.polynomials(piece)[output].residual_bound;
                     found.extend(is_unexplained.then_some(Unexplained { sample, piece, residual }));
                 }
             }
@@ -140,8 +170,8 @@ impl Partition {
         found
     }
 
-    /// Cuts each cell at the value that it explains worst, within `left` evaluations. That point is
-    /// then a node of both parts.
+    /// Splits each cell at the value that it explains worst, within `left` evaluations. That point
+    /// is then a node of both parts.
     pub(super) fn split_at_unexplained(
         &mut self,
         control: &Piecewise,
@@ -155,13 +185,15 @@ impl Partition {
             let Unexplained { sample: Sample { x, output, .. }, piece, residual } = same[0];
             let (index, x) = (control.pieces[piece].cell, control.line.rounded(x));
             let span = self.cells[index].span;
-            let is_outlier = residual > BEYOND_ROUNDING * control.polynomials(piece)[output].leeway;
+            let is_outlier =
+                residual > BEYOND_ROUNDING * control.polynomials(piece)[output].residual_bound;
             let is_a_node =
-                span.ends.contains(&x) && self.cells.fits(index)[0].shape != Shape::Blank;
+                span.ends.contains(&x) && self.cells.fits(index)[0].shape != Shape::Unfitted;
             if self.cells[index].is_indivisible || is_a_node && !is_outlier {
                 continue;
             } else if is_a_node {
-                // The integrand gave two values for one point, so it draws random numbers of its own.
+                // The integrand gave two values for one point, so it draws random numbers of its
+                // own.
                 self.see_outlier(output, residual / span.slope(x));
             } else if cuts > 0 && !self.has_outliers() {
                 let parts = span.ends.into_iter().filter(|&end| end != x);

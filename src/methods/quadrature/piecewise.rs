@@ -6,6 +6,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::Line;
 use super::span::{Span, by_kind};
 use crate::PerOutput;
@@ -16,13 +18,13 @@ use crate::simd::*;
 
 /// even(s²) + s odd(s²), with the lowest powers first.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Polynomial {
+pub(super) struct Polynomial {
     pub even: [f64; LANES],
     pub odd: [f64; LANES],
     /// How many terms of each part may differ from zero.
     pub terms: usize,
     /// How far the integrand is expected to stray from it, at most.
-    pub leeway: f64,
+    pub residual_bound: f64,
 }
 
 /// Compiles the body once for each of a few degrees, with the polynomial cut down to a [`Terms`].
@@ -39,30 +41,28 @@ macro_rules! by_terms {
         $body
     }};
 }
-pub(crate) use by_terms;
+pub(super) use by_terms;
 
 impl Polynomial {
     #[inline(always)]
-    pub(crate) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
-        Terms([self.even, self.odd].map(
-            #[inline(always)]
-            |part| *part.first_chunk().expect("there are eight"),
-        ))
+    pub(super) fn first<const TERMS: usize>(&self) -> Terms<TERMS> {
+        const EIGHT: &str = "each part has eight terms";
+        Terms([*self.even.first_chunk().expect(EIGHT), *self.odd.first_chunk().expect(EIGHT)])
     }
 
     /// Terms of zero change no bit, so this agrees with any [`Terms`] that has the rest.
     #[inline(always)]
-    pub(crate) fn at<T: Lanes>(&self, s: T) -> T {
+    pub(super) fn at<T: Lanes>(&self, s: T) -> T {
         self.first::<LANES>().at(s)
     }
 }
 
 /// The first terms of a polynomial's even part and of its odd one.
-pub(crate) struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
+pub(super) struct Terms<const TERMS: usize>([[f64; TERMS]; 2]);
 
 impl<const TERMS: usize> Terms<TERMS> {
     #[inline(always)]
-    pub(crate) fn at<T: Lanes>(&self, s: T) -> T {
+    pub(super) fn at<T: Lanes>(&self, s: T) -> T {
         let (square, Self([evens, odds])) = (s * s, self);
         let (mut even, mut odd) = (s.filled_with(evens[TERMS - 1]), s.filled_with(odds[TERMS - 1]));
         for term in (0..TERMS - 1).rev() {
@@ -72,24 +72,24 @@ impl<const TERMS: usize> Terms<TERMS> {
     }
 }
 
-/// Where a value that is not finite does no harm, and counts as no news.
+/// Where a non-finite value can hide nothing, and counts as zero.
 #[derive(Debug, Clone)]
-pub(crate) struct Ignorable {
+pub(super) struct Ignorable {
     /// For each output, the range outside which it has long been negligible.
-    pub ranges: Vec<[f64; 2]>,
+    pub ranges: PerOutput<[f64; 2]>,
     /// Those at the bounds, and around poles and single bad floats.
-    pub slivers: Vec<[f64; 2]>,
+    pub slivers: SmallVec<[[f64; 2]; 4]>,
 }
 
 impl Ignorable {
-    pub(crate) fn cover(&self, x: f64, output: usize) -> bool {
+    pub(super) fn cover(&self, x: f64, output: usize) -> bool {
         let holds = |&[low, high]: &[f64; 2]| (low..=high).contains(&x);
         !holds(&self.ranges[output]) || self.slivers.iter().any(holds)
     }
 }
 
 #[derive(Debug)]
-pub(crate) struct Piece {
+pub(super) struct Piece {
     pub span: Span,
     /// The stretch of (0, 1) that it takes its points from.
     pub shares: [f64; 2],
@@ -98,7 +98,7 @@ pub(crate) struct Piece {
 }
 
 #[derive(Debug)]
-pub(crate) struct Piecewise {
+pub(super) struct Piecewise {
     pub line: Line,
     /// In rising order.
     pub pieces: Vec<Piece>,
@@ -120,24 +120,25 @@ impl PartialEq for Piecewise {
 
 impl Piecewise {
     /// The first piece that does not end before `x`.
-    pub(crate) fn piece_at(&self, x: f64) -> usize {
+    pub(super) fn piece_at(&self, x: f64) -> usize {
         self.pieces.partition_point(|piece| piece.span.ends[1] < x)
     }
 
-    /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in none.
-    pub(crate) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
+    /// The span of the piece that [`piece_at`](Self::piece_at) gave for `x`, unless `x` lies in
+    /// none.
+    pub(super) fn span_around(&self, piece: usize, x: f64) -> Option<&Span> {
         self.pieces.get(piece).map(|piece| &piece.span).filter(|span| span.ends[0] <= x)
     }
 
     /// The integrand's value at a point that had this score.
-    pub(crate) fn value_of(&self, x: f64, output: usize, score: f64) -> f64 {
+    pub(super) fn value_of(&self, x: f64, output: usize, score: f64) -> f64 {
         let index = self.piece_at(x);
         let Piece { span, shares: [from, to], .. } = &self.pieces[index];
         let predicted = self.polynomials(index)[output].at(span.coordinate(x));
         (predicted + score * (to - from) / 2.0) / self.line.weight(span, x)
     }
 
-    pub(crate) fn polynomials(&self, piece: usize) -> &[Polynomial] {
+    pub(super) fn polynomials(&self, piece: usize) -> &[Polynomial] {
         &self.polynomials[piece * self.integrals.len()..][..self.integrals.len()]
     }
 }
@@ -158,8 +159,15 @@ fn first_stratum(stage: &Stage, strata: u64, round: u64) -> f64 {
     (scrambled.unwrap_or(0) * LANES as u64) as f64
 }
 
+/// Stores `new` in the chosen lanes.
+#[inline(always)]
+fn overwrite<S: Simd>(is_chosen: mask64x8<S>, new: f64x8<S>, lanes: &mut [f64; LANES]) {
+    is_chosen.select(new, load(new.simd, lanes)).store_array(lanes);
+}
+
 impl Transform for Residuals {
-    /// The notes are each point's place in (0, 1) and its cell's weight, and each output's polynomial there.
+    /// The notes are each point's place in (0, 1) and its cell's weight, and each output's
+    /// polynomial there.
     fn reserve(&self, shape: &mut Shape) {
         shape.notes = 2 + self.0.integrals.len();
     }
@@ -176,30 +184,42 @@ impl Transform for Residuals {
             let middles = (f64x8::from_fn(simd, |lane| lane as f64 + 0.5) + start) * width;
             let first = pieces.partition_point(|piece| piece.shares[1] <= start * width);
             let end = (start + LANES as f64) * width;
-            let turns = round.vectors;
-            let (points, weights) = (&mut points[turns.clone()], &mut weights[turns.clone()]);
-            for (lanes, point) in places[turns.clone()].iter_mut().zip(&*points) {
+            let own = round.vectors;
+            let (points, weights) = (&mut points[own.clone()], &mut weights[own.clone()]);
+            for (lanes, point) in places[own.clone()].iter_mut().zip(&*points) {
                 (load(simd, point) * (0.5 * width) + middles).min(splat(simd, 1f64.next_down())).store_array(lanes);
             }
             let met = (first..).zip(&pieces[first..]).take_while(|(_, piece)| piece.shares[0] < end);
             for (index, &Piece { span, shares: [from, to], .. }) in met {
                 // Each piece overwrites those before it, from its own first stratum on.
-                let (places, stretch, line) = (&places[turns.clone()], 2.0 / (to - from), *line);
-                let own = |place: &[f64; LANES]| (load(simd, place).simd_ge(splat(simd, from)), (load(simd, place) - from) * stretch - 1.0);
-                let write = |is_own: mask64x8<_>, own: f64x8<_>, lanes: &mut [f64; LANES]| is_own.select(own, load(simd, lanes)).store_array(lanes);
-                let outputs = points.iter_mut().zip(&mut *weights).zip(&mut stretches[turns.clone()]);
+                let (places, stretch, line) = (&places[own.clone()], 2.0 / (to - from), *line);
+                let (low, high) = (splat(simd, from), splat(simd, to));
+                let mut has_points = false;
+                for place in places {
+                    let place = load(simd, place);
+                    has_points = (place.simd_ge(low) & place.simd_lt(high)).to_bitmask() != 0;
+                    if has_points {
+                        break;
+                    }
+                }
+                if !has_points {
+                    continue;
+                }
+                let outputs = points.iter_mut().zip(&mut *weights).zip(&mut stretches[own.clone()]);
                 by_kind!(span => for (place, ((point, weight), stretches)) in places.iter().zip(outputs) {
-                    let (is_own, s) = own(place);
+                    let place = load(simd, place);
+                    let (is_own, s) = (place.simd_ge(low), (place - from) * stretch - 1.0);
                     let x = span.place(s);
-                    write(is_own, x, point);
-                    write(is_own, line.weight(&span, x), weight);
-                    write(is_own, splat(simd, stretch), stretches);
+                    overwrite(is_own, x, point);
+                    overwrite(is_own, line.weight(&span, x), weight);
+                    overwrite(is_own, splat(simd, stretch), stretches);
                 });
                 for (output, polynomial) in self.0.polynomials(index).iter().enumerate() {
-                    let predictions = &mut predictions[output * stride..][turns.clone()];
+                    let predictions = &mut predictions[output * stride..][own.clone()];
                     by_terms!(polynomial => for (place, prediction) in places.iter().zip(predictions) {
-                        let (is_own, s) = own(place);
-                        write(is_own, polynomial.at(s), prediction);
+                        let place = load(simd, place);
+                        let (is_own, s) = (place.simd_ge(low), (place - from) * stretch - 1.0);
+                        overwrite(is_own, polynomial.at(s), prediction);
                     });
                 }
             }

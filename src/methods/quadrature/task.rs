@@ -1,4 +1,4 @@
-//! What a survey asks to have evaluated, and what it does with the values.
+//! The kinds of points that the partition asks for, and what it does with their values.
 
 use std::ops::Range;
 
@@ -11,24 +11,24 @@ use super::fit::{Fit, nodes};
 use super::non_finite::{STRETCH_POINTS, stretch_points};
 use super::span::Span;
 use super::sweep::Sweep;
-use super::{Partition, Sample};
+use super::{Cached, Partition, Sample};
 use crate::Error;
 use crate::batch::Values;
-use crate::simd::*;
+use crate::simd::are_finite;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) enum Task {
+pub(super) enum Task {
     Scan {
         scan: usize,
         nodes: Range<usize>,
     },
-    /// Whether a ladder ends in cancellation.
+    /// Fits that show whether a scan ends in cancellation.
     Noise {
         scan: usize,
         breakdown: Breakdown,
     },
-    /// The polynomial before a ladder's rung.
+    /// The fit that is extrapolated beyond a scan's node.
     Extrapolation {
         scan: usize,
         node: usize,
@@ -40,16 +40,15 @@ pub(crate) enum Task {
         cell: usize,
         output: usize,
         span: Span,
-        is_second: bool,
     },
     /// Whether a value, at the first of these points, is an outlier.
-    Beside {
+    Outlier {
         output: usize,
         xs: [f64; 3],
         value: f64,
         height: f64,
     },
-    /// Whether these points differ from the rungs just beside them.
+    /// Whether these points differ from the scan nodes just beside them.
     Screen([f64; 3]),
     /// Every float of a cell, one of which is a pole.
     Floats {
@@ -57,13 +56,14 @@ pub(crate) enum Task {
         output: usize,
         xs: Vec<f64>,
     },
-    /// Whether an output is negligible for long between the edge of its mass and a point where it is
-    /// not finite.
-    Gap {
+    /// Whether an output is negligible for long between the edge of its mass and a point where it
+    /// is not finite.
+    Stretch {
         mass: [f64; 2],
         bad: Sample,
     },
-    /// Two pairs of floats on either side of one at which the integrand is not finite, the nearer first.
+    /// Two pairs of floats on either side of one at which the integrand is not finite, the nearer
+    /// first.
     Neighbours([f64; 4]),
     Sweep(Sweep),
 }
@@ -74,9 +74,9 @@ impl Task {
             Self::Scan { nodes, .. } => nodes.len(),
             Self::Noise { breakdown, .. } => breakdown.nodes.len() * NODES,
             Self::Fit(_) | Self::Probe { .. } | Self::Extrapolation { .. } => NODES,
-            Self::Gap { .. } => STRETCH_POINTS,
+            Self::Stretch { .. } => STRETCH_POINTS,
             Self::Floats { xs, .. } => xs.len(),
-            Self::Beside { xs, .. } | Self::Screen(xs) => xs.len(),
+            Self::Outlier { xs, .. } | Self::Screen(xs) => xs.len(),
             Self::Neighbours(xs) => xs.len(),
             Self::Sweep(sweep) => sweep.len(),
         }
@@ -85,31 +85,33 @@ impl Task {
 
 impl Partition {
     /// Writes the points that it has asked for. `xs` must have a vector to spare.
-    pub(crate) fn points(&self, xs: &mut [f64]) {
+    pub(super) fn points(&self, xs: &mut [f64]) {
         let mut first = 0;
-        vectorised!(simd => for task in &self.tasks {
+        for task in &self.tasks {
             let xs = &mut xs[first..];
-            let cells = xs.as_chunks_mut().0;
+            let mut copy = |points: &[f64]| xs[..points.len()].copy_from_slice(points);
             match task {
-                Task::Fit(cell) => nodes(simd, &self.cells[*cell].span, &mut cells[0]),
-                Task::Probe { span, .. } => nodes(simd, span, &mut cells[0]),
-                Task::Noise { scan, breakdown } => for (node, xs) in breakdown.nodes.clone().zip(cells) {
-                    nodes(simd, &self.scans[*scan].around(node), xs);
-                },
-                Task::Scan { scan, nodes } => xs[..nodes.len()].copy_from_slice(&self.scans[*scan].xs[nodes.clone()]),
-                Task::Floats { xs: floats, .. } => xs[..floats.len()].copy_from_slice(floats),
-                Task::Extrapolation { scan, node } => nodes(simd, &self.scans[*scan].before(*node), &mut cells[0]),
-                Task::Gap { mass, bad } => stretch_points(*mass, bad.x, xs),
-                Task::Beside { xs: points, .. } | Task::Screen(points) => xs[..3].copy_from_slice(points),
-                Task::Neighbours(floats) => xs[..4].copy_from_slice(floats),
-                Task::Sweep(sweep) => sweep.fill(simd, xs),
+                Task::Scan { scan, nodes } => copy(&self.scans[*scan].xs[nodes.clone()]),
+                Task::Floats { xs, .. } => copy(xs),
+                Task::Outlier { xs, .. } | Task::Screen(xs) => copy(xs),
+                Task::Neighbours(xs) => copy(xs),
+                Task::Fit(cell) => nodes(&self.cells[*cell].span, xs),
+                Task::Probe { span, .. } => nodes(span, xs),
+                Task::Extrapolation { scan, node } => nodes(&self.scans[*scan].before(*node), xs),
+                Task::Noise { scan, breakdown } => {
+                    for (node, xs) in breakdown.nodes.clone().zip(xs.chunks_mut(NODES)) {
+                        nodes(&self.scans[*scan].around(node), xs);
+                    }
+                }
+                Task::Stretch { mass, bad } => stretch_points(*mass, bad.x, xs),
+                Task::Sweep(sweep) => sweep.fill(xs),
             }
             first += task.len();
-        });
+        }
     }
 
     /// Takes the values at those points. Each row must have 16 places to spare.
-    pub(crate) fn learn(
+    pub(super) fn learn(
         &mut self,
         line: &Line,
         xs: &[f64],
@@ -123,13 +125,14 @@ impl Partition {
             has_non_finite |= !self.see(output, values.row(output));
         }
         for task in tasks.drain(..) {
-            let (xs, values) = (&xs[first..], &values.part(first..first + task.len()));
+            let len = task.len();
+            let (xs, values) = (&xs[first..], &values.part(first..first + len));
             let row = |output: usize| &values.rows[output * values.stride..][..values.len];
             let fit = |span: &Span, output: usize, from: usize| {
                 Fit::new(line, span, &xs[from..], &row(output)[from..])
             };
             let outputs = 0..self.totals.len();
-            first += task.len();
+            first += len;
             if has_non_finite && matches!(task, Task::Fit(_) | Task::Probe { .. }) {
                 outputs.clone().for_each(|output| {
                     xs.iter()
@@ -165,13 +168,13 @@ impl Partition {
                         spans.clone().map(|(span, from)| fit(&span, output, from)).collect()
                     };
                     let fits = Vec::from_iter(outputs.map(fits));
-                    scan.judge(line, &self.kept, breakdown, &fits);
+                    scan.judge_noise(line, &self.kept, breakdown, &fits);
                 }
                 Task::Extrapolation { scan, node } => {
                     let scan = &mut self.scans[scan];
                     scan.extrapolate(line, &self.kept, node, &fit(&scan.before(node), 0, 0));
                 }
-                Task::Gap { mass, bad } => {
+                Task::Stretch { mass, bad } => {
                     self.judge_stretch(line, mass, bad, xs, row(bad.output))?
                 }
                 Task::Fit(cell) => {
@@ -182,15 +185,17 @@ impl Partition {
                         // Values that lie on a polynomial to within rounding show no feature.
                         if !fit.is_resolved() {
                             let own = KeptValues::new(output, xs, row(output));
-                            self.kept.extend(own.map(|own| KeptValues { are_nodes: true, ..own }));
+                            if let Some(own) = own {
+                                self.kept.push(KeptValues { are_nodes: true, ..own });
+                            }
                         }
                     }
                 }
-                Task::Probe { cell, output, span, is_second } => {
-                    self.judge_probe(cell, output, &span, &fit(&span, output, 0), is_second);
+                Task::Probe { cell, output, span } => {
+                    self.judge_probe(cell, output, &span, &fit(&span, output, 0));
                 }
-                Task::Beside { output, value, height, .. } => {
-                    self.judge_beside(line, output, [value, height], xs, row(output))
+                Task::Outlier { output, value, height, .. } => {
+                    self.judge_outlier(line, output, [value, height], xs, row(output))
                 }
                 Task::Screen(_) => self.judge_screen(line, row(0)),
                 Task::Floats { cell, output, .. } => {
@@ -202,10 +207,11 @@ impl Partition {
                     self.with_control(line, |partition, control| {
                         partition.inspect(control, &sweep, xs, values)
                     });
-                    continue;
                 }
             }
-            self.cached.control = None;
+        }
+        if !is_sweep {
+            self.cached = Cached::default();
         }
         dropped.sort_unstable();
         dropped.into_iter().rev().for_each(|cell| self.drop_cell(cell));
@@ -213,7 +219,8 @@ impl Partition {
         Ok(())
     }
 
-    /// Notes whether an output still looks constant, and returns whether all these values are finite.
+    /// Notes whether an output still looks constant, and returns whether all these values are
+    /// finite.
     fn see(&mut self, output: usize, values: &[f64]) -> bool {
         let finite = |value: f64| if value.is_finite() { value } else { 0.0 };
         let constant = &mut self.constants[output];

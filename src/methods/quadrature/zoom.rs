@@ -1,37 +1,38 @@
-//! Closing in on one jump, kink, peak or pole. Each step shrinks a cell about tenfold for 16
-//! evaluations, where halving it takes 32. What is left on either side is fitted only at the end.
+//! Brackets one jump, kink, peak or pole, as a root finder would. Each step shrinks the cell about
+//! tenfold for 16 evaluations, where halving it takes 32. What is left on either side is fitted
+//! only at the end.
 
 use smallvec::smallvec;
 
+use super::Line;
 use super::cell::{Cell, INDIVISIBLE, graded};
 use super::chebyshev::NODES;
 use super::endpoint_scan::EndpointScan;
 use super::fit::{Fit, Shape};
 use super::refine::Allowance;
-
-use super::Line;
 use super::span::Span;
 use super::task::Task;
 use super::{Partition, PerOutput};
 
-/// A shape is not that of rounding errors if its tail is this many times theirs.
+/// A fit's shape is trusted if its error is this many times what rounding could cause.
 const CLEAR_OF_NOISE: f64 = 4.0;
-/// A spike that grows by more than this in one step is still being approached.
-const GROWING: f64 = 2.0;
-/// A spike is followed until its error is this many times smaller than a cell's may be, since
-/// sampling does not lower it.
-const CAUTION: f64 = 8.0;
-/// In a crowded round, a zoom stops at this share of its first cell. There may be more features on
-/// either side, which need the budget more.
-const AHEAD: f64 = 1e-6;
+/// A feature whose height grows by more than this factor in one step is a spike whose top is still
+/// to come. A jump keeps its height.
+const SPIKE_GROWTH: f64 = 2.0;
+/// A spike is followed until its error is this many times below a cell's target, since sampling
+/// does not lower it.
+const SPIKE_MARGIN: f64 = 8.0;
+/// In a crowded round, a zoom on a jump or a kink stops at this share of its first cell's integral.
+/// There may be more features on either side, which need the budget more.
+const CROWDED_ACCURACY: f64 = 1e-6;
 /// The evaluations that each zoom needs to end: a cell on either side.
-pub(super) const SIDES: usize = 2 * NODES;
-/// Those that finding a pole takes, with its ladders and their first cells.
-const POLE: usize = INDIVISIBLE as usize + 6 * NODES;
+pub(super) const COST_OF_SIDES: usize = 2 * NODES;
+/// The evaluations that locating a pole takes, with its two scans and their first cells.
+const COST_OF_A_POLE: usize = INDIVISIBLE as usize + 6 * NODES;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub(crate) struct Zoom {
+pub(super) struct Zoom {
     pub cell: usize,
     /// The ends that the cell started from, and each output's integral and size there.
     pub ends: [f64; 2],
@@ -49,7 +50,7 @@ impl Zoom {
     /// The pole of 1 / x looks like a jump, but grows.
     fn is_spike(&self, fit: &Fit, height: f64) -> bool {
         let is_unclear = fit.is_at_an_end() || fit.error <= CLEAR_OF_NOISE * fit.noise;
-        height > GROWING * self.heights[0]
+        height > SPIKE_GROWTH * self.heights[0]
             || if is_unclear { self.was_spike } else { fit.is_spike() }
     }
 }
@@ -82,13 +83,15 @@ impl Partition {
         let (line, cell, fit) =
             (allowance.line, &self.cells[index], &self.cells.fits(index)[output]);
         let height = fit.height() / cell.span.rate;
-        let is_growing = height > GROWING * before;
+        let is_growing = height > SPIKE_GROWTH * before;
         let is_spike = fit.is_spike() || cell.is_indivisible && was_spike;
-        let error = if is_spike { CAUTION * cell.spike_error(fit) } else { fit.error };
+        let error = if is_spike { SPIKE_MARGIN * cell.spike_error(fit) } else { fit.error };
         let matters = error > self.totals[output].target;
-        let is_ahead =
-            allowance.is_crowded && !is_spike && error < AHEAD * self.zooms[zoom].sums[output][1];
-        if cell.is_indivisible && was_spike && matters && allowance.spend(POLE) {
+        let can_wait = allowance.is_crowded
+            && !is_spike
+            && error < CROWDED_ACCURACY * self.zooms[zoom].sums[output][1];
+
+        if cell.is_indivisible && was_spike && matters && allowance.spend(COST_OF_A_POLE) {
             let [first, last] = cell.span.ends;
             let floats =
                 std::iter::successors(Some(first), |&x| (x < last).then(|| line.next(x, 1.0)));
@@ -96,7 +99,7 @@ impl Partition {
             self.tasks.push(Task::Floats { cell: index, output, xs });
         } else if cell.is_indivisible
             || !matches!(fit.shape, Shape::Local { .. })
-            || !(matters && !is_ahead || is_growing)
+            || !(matters && !can_wait || is_growing)
         {
             self.cells[index].is_cleared = !matters;
             self.end_zoom(allowance, zoom);
@@ -113,13 +116,13 @@ impl Partition {
         let (line, inner) = (allowance.line, self.cells[index].span);
         let fit = &self.cells.fits(index)[*output];
         let is_peak = !matches!(fit.shape, Shape::Local { .. });
-        let is_tame = !is_peak && !zoom.is_spike(fit, fit.height() / inner.rate);
-        self.cells[index].is_cleared |= is_tame;
+        let is_bounded = !is_peak && !zoom.is_spike(fit, fit.height() / inner.rate);
+        self.cells[index].is_cleared |= is_bounded;
         (self.cells[index].is_zooming, self.cells[index].is_at_spike) = (false, was_spike);
         let centre = inner.place(0.0);
         self.anchors.push(centre);
 
-        allowance.left += SIDES;
+        allowance.left += COST_OF_SIDES;
         for (side, &end) in ends.iter().enumerate() {
             let anchor = Some(centre).filter(|centre| was_spike && !inner.ends.contains(centre));
             let span = Span::between(end, inner.ends[side], anchor);
@@ -135,7 +138,8 @@ impl Partition {
         }
     }
 
-    /// Ends the zoom that has found a pole, with a ladder on either side. Its cell is to be dropped.
+    /// Ends the zoom that has found a pole, and starts a scan on either side. Its cell is to be
+    /// dropped.
     pub(super) fn anchor_pole(&mut self, line: &Line, cell: usize, pole: f64) {
         for zoom in self.zooms.extract_if(.., |zoom| zoom.cell == cell) {
             let firsts =
