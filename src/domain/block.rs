@@ -18,6 +18,15 @@ impl Lane {
     pub(crate) fn set<S: Simd>(&mut self, vector: f64x8<S>) {
         vector.store_array(&mut self.0);
     }
+
+    /// Fills groups of `lanes` from a row for each axis.
+    pub(crate) fn interleave(rows: &[&mut [f64]], lanes: &mut [Self]) {
+        for (axis, row) in rows.iter().enumerate() {
+            for (group, numbers) in row.as_chunks().0.iter().enumerate() {
+                lanes[group * rows.len() + axis].0 = *numbers;
+            }
+        }
+    }
 }
 
 /// The axes of a group lie side by side, so that a sum over them stays in the fastest cache.
@@ -55,10 +64,12 @@ impl Block {
 
     /// Writes each axis to its row.
     pub(crate) fn write(&self, rows: &mut [f64], stride: usize) {
-        for axis in 0..self.axes {
-            let lanes = self.lanes.iter().skip(axis).step_by(self.axes);
-            lanes.zip(vectors(&mut rows[axis * stride..])).for_each(|(lane, row)| *row = lane.0);
-        }
+        (0..self.axes).for_each(|axis| self.write_axis(axis, &mut rows[axis * stride..]));
+    }
+
+    pub(crate) fn write_axis(&self, axis: usize, row: &mut [f64]) {
+        let groups = self.lanes.chunks_exact(self.axes);
+        groups.zip(vectors(row)).for_each(|(group, numbers)| *numbers = group[axis].0);
     }
 
     pub(crate) fn at(&self, index: usize, axis: usize) -> f64 {

@@ -4,7 +4,9 @@
 //! is nearly a polynomial in w = −ln(1 − s²). For the one point in a thousand past its reach,
 //! it is nearly one in √w.
 
-use crate::math::ln_of_normal;
+use std::sync::LazyLock;
+
+use crate::math::{Lanes, ln_of_normal};
 use crate::simd::*;
 
 const REACH: f64 = 6.25;
@@ -103,6 +105,53 @@ pub(crate) fn magnitude<S: Simd>(simd: S, gap: f64x8<S>) -> f64x8<S> {
     (splat(simd, 1.0) - gap) * quotient
 }
 
+/// The table of cubics has 2^this pieces for each doubling of the gap, which brings it within 10⁻⁹.
+const PIECE_BITS: u32 = 6;
+/// The bits of a gap below those that pick its piece.
+const OFFSET_BITS: u32 = f64::MANTISSA_DIGITS - 1 - PIECE_BITS;
+/// The table spans 64 doublings, so that the low bits of a float's exponent index it.
+const PIECES: usize = 64 << PIECE_BITS;
+/// The four Gauss–Legendre nodes on (0, 1). The error of a cubic through them averages to zero.
+const NODES: [f64; 4] =
+    [0.06943184420297371, 0.33000947820757187, 0.6699905217924281, 0.9305681557970262];
+
+/// For each piece, [`magnitude`] as a cubic in the offset from its start, lowest power first.
+static CUBICS: LazyLock<Box<[[f64; 4]; PIECES]>> = LazyLock::new(|| {
+    let mut cubics = vec![[0.0; 4]; PIECES];
+    for piece in f64::EPSILON.to_bits() >> OFFSET_BITS..=1f64.to_bits() >> OFFSET_BITS {
+        let [start, end] = [piece, piece + 1].map(|piece| f64::from_bits(piece << OFFSET_BITS));
+        let gaps: [f64; LANES] = std::array::from_fn(|at| start + NODES[at % 4] * (end - start));
+        let (cubic, mut sizes) = (&mut cubics[piece as usize % PIECES], [0.0; LANES]);
+        vectorised!(simd => magnitude(simd, load(simd, &gaps)).store_array(&mut sizes));
+        cubic.copy_from_slice(&sizes[..4]);
+        // Newton's divided differences, and then the same polynomial in powers of the offset.
+        for order in 1..4 {
+            for at in (order..4).rev() {
+                cubic[at] = (cubic[at] - cubic[at - 1]) / (gaps[at] - gaps[at - order]);
+            }
+        }
+        for node in (0..3).rev() {
+            (node..3).for_each(|at| cubic[at] -= (gaps[node] - start) * cubic[at + 1]);
+        }
+    }
+    cubics.try_into().expect("it has a row for each piece")
+});
+
+/// Replaces each s in (−1, 1) by the quantile at (1 + s) / 2, from a table. That takes a third of the
+/// time of [`magnitude`]. Its error is under 10⁻⁹ at any point, and near rounding in a mean.
+pub(crate) fn tabulated_quantiles(row: &mut [f64]) {
+    let cubics = &**CUBICS;
+    vectorised!(simd => for lanes in vectors(row) {
+        let (s, mut pieces) = (load(simd, lanes), [0; LANES]);
+        let gap = (splat(simd, 1.0) - s.abs()).max(splat(simd, f64::EPSILON));
+        let piece = gap.bits_plus(0) >> OFFSET_BITS;
+        piece.store_array(&mut pieces);
+        let offset = gap - f64x8::with_bits(piece << OFFSET_BITS);
+        let [a, b, c, d] = gather(simd, cubics, &pieces);
+        (((d * offset + c) * offset + b) * offset + a).copysign(s).store_array(lanes);
+    });
+}
+
 #[cfg(test)]
 mod tests {
     use statrs::distribution::{ContinuousCDF, Normal};
@@ -117,5 +166,19 @@ mod tests {
             let theirs = -Normal::standard().inverse_cdf(gap / 2.0);
             assert!((ours - theirs).abs() < 1e-13, "{ours} against {theirs} at {gap}");
         }
+    }
+
+    #[test]
+    fn the_table_is_near_at_every_point_and_has_no_bias() {
+        let exact = |s: f64| vectorised!(simd => magnitude(simd, splat(simd, 1.0 - s))[0]);
+        let errors = |places: Vec<f64>| {
+            let mut row = places.clone();
+            tabulated_quantiles(&mut row);
+            Vec::from_iter(row.into_iter().zip(places).map(|(z, s)| z - exact(s)))
+        };
+        let into_the_tail = (0..36_000).map(|step| 1.0 - (-f64::from(step) / 1e3).exp());
+        assert!(errors(into_the_tail.collect()).iter().all(|error| error.abs() < 1e-9));
+        let even = errors((0..200_000).map(|step| (f64::from(step) + 0.5) / 2e5).collect());
+        assert!((even.iter().sum::<f64>() / 2e5).abs() < 1e-12);
     }
 }

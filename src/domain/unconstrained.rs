@@ -6,8 +6,8 @@
 use std::f64::consts::LN_2;
 
 use super::axis::Kind;
-use super::{Axis, Block, normal};
-use crate::math::{Lanes, exp, exp_within_range, ln_of_normal};
+use super::{Axis, Block, Lane, normal};
+use crate::math::{Lanes, exp, exp_within_range, ln_of_normal, multiply_in_logs};
 use crate::simd::*;
 
 /// ln √(2π).
@@ -23,7 +23,7 @@ const NEAR_THE_MIDDLE: f64 = 1.0 / 64.0;
 impl Axis {
     /// Where plain points with the cube's coordinate `s` lie.
     #[inline(always)]
-    pub(crate) fn unconstrain<S: Simd>(&self, simd: S, s: f64x8<S>) -> f64x8<S> {
+    fn unconstrain<S: Simd>(&self, simd: S, s: f64x8<S>) -> f64x8<S> {
         let gap = (splat(simd, 1.0) - s.abs()).max(splat(simd, f64::EPSILON / 2.0));
         let other = splat(simd, 2.0) - gap;
         match self.kind {
@@ -151,91 +151,102 @@ pub(crate) struct Jacobians {
     pub was_clamped: bool,
 }
 
-/// The logarithms of a [`Jacobians`], over the axes so far.
-struct Sums<S: Simd> {
-    jacobian: f64x8<S>,
-    plain: f64x8<S>,
-    /// What both have, less twice the logarithm of the `divisor`, a product of factors from 1 to 2.
-    common: f64x8<S>,
-    divisor: f64x8<S>,
-}
-
-impl<S: Simd> Sums<S> {
-    #[inline(always)]
-    fn new(simd: S) -> Self {
-        let zero = splat(simd, 0.0);
-        Self { jacobian: zero, plain: zero, common: zero, divisor: splat(simd, 1.0) }
-    }
-
-    /// Takes in one more axis, and returns x there.
-    #[inline(always)]
-    fn constrain(&mut self, side: &Axis, y: f64x8<S>) -> f64x8<S> {
-        let (size, is_below) = (y.abs(), y.simd_lt(y.filled_with(0.0)));
-        match side.kind {
-            Kind::Finite { a, b } => {
-                let (odds, half) =
-                    (exp_within_range(-size.within(0.0, FARTHEST)), b / 2.0 - a / 2.0);
-                (self.common, self.divisor) = (self.common - size, self.divisor * (odds + 1.0));
-                let depth = odds / (odds + 1.0) * 2.0 * half;
-                // The series of tanh(y / 2) keeps the digits of a point near 0 in a huge box.
-                let square = y * y;
-                let series = ((square * (-17.0 / 20_160.0) + 1.0 / 120.0) * square - 1.0 / 12.0)
-                    * square
-                    + 1.0;
-                let from_an_end = is_below.select(depth + a, y.filled_with(b) - depth);
-                size.simd_lt(y.filled_with(NEAR_THE_MIDDLE))
-                    .select(series * y * (half / 2.0) + (a + half), from_an_end)
-            }
-            Kind::HalfLine { end, reach } => {
-                let odds = exp_within_range(-size.within(0.0, FARTHEST));
-                self.jacobian += y.min(y.filled_with(FARTHEST));
-                self.plain -= size + ln_of_normal(odds + 1.0) * 2.0;
-                is_below.select(odds, y.filled_with(1.0) / odds) * reach + end
-            }
-            Kind::Line => {
-                // Plain points are half the sinh of a logistic variable.
-                let size = size.within(0.0, FARTHEST_ON_THE_LINE);
-                let cosh = (size * size * 4.0 + 1.0).sqrt();
-                self.jacobian -= y.filled_with(LN_2);
-                self.plain -= ln_of_normal(cosh * (cosh + 1.0));
-                y
-            }
-            Kind::Normal => {
-                let size = size.within(0.0, FARTHEST_ON_THE_LINE);
-                self.common -= size * size * 0.5 + LN_ROOT_TAU;
-                y
-            }
-        }
-    }
-}
-
-impl Block {
-    /// From the cube to the open coordinates of plain points.
-    pub(crate) fn unconstrain(&mut self, sides: &[Axis]) {
-        vectorised!(simd => for group in self.lanes.chunks_exact_mut(self.axes) {
+impl Lane {
+    /// Takes groups of points from the cube to the unconstrained coordinates of plain points.
+    pub(crate) fn unconstrain(lanes: &mut [Self], sides: &[Axis]) {
+        vectorised!(simd => for group in lanes.chunks_exact_mut(sides.len()) {
             for (lane, side) in group.iter_mut().zip(sides) {
                 lane.set(side.unconstrain(simd, lane.get(simd)));
             }
         });
     }
+}
 
-    /// From open coordinates onto the domain.
+/// The point of (a, b) whose logit is y, given the lesser `share` of the side that it cuts off.
+#[inline(always)]
+fn logistic<S: Simd>(a: f64, b: f64, y: f64x8<S>, share: f64x8<S>) -> f64x8<S> {
+    let half = b / 2.0 - a / 2.0;
+    let depth = (share + share) * half;
+    let from_an_end = y.simd_lt(y.filled_with(0.0)).select(depth + a, y.filled_with(b) - depth);
+    // The series of tanh(y / 2) keeps the digits of a point near 0 in a huge box.
+    let is_central = y.abs().simd_lt(y.filled_with(NEAR_THE_MIDDLE));
+    let square = y * y;
+    let series = ((square * (-17.0 / 20_160.0) + 1.0 / 120.0) * square - 1.0 / 12.0) * square + 1.0;
+    is_central.select(series * y * (half / 2.0) + (a + half), from_an_end)
+}
+
+#[inline(always)]
+fn subtract<S: Simd>(sums: &mut [f64; LANES], term: f64x8<S>) {
+    (load(term.simd, sums) - term).store_array(sums);
+}
+
+impl Block {
+    /// From the cube to the unconstrained coordinates of plain points.
+    pub(crate) fn unconstrain(&mut self, sides: &[Axis]) {
+        Lane::unconstrain(&mut self.lanes, sides);
+    }
+
+    /// From unconstrained coordinates onto the domain.
     pub(crate) fn constrain(&mut self, sides: &[Axis]) -> Jacobians {
+        // Finite and normal sides add the same terms to both results, which `common` collects. Finite
+        // sides share one logarithm, of `divisors`: a product of factors from 1 to 2.
+        let mut common = self.filled(0.0);
         let (mut ln_jacobians, mut ln_plain) = (self.filled(0.0), self.filled(0.0));
-        let (groups, mut was_clamped) = (self.lanes.chunks_exact_mut(self.axes), false);
-        let sums = vectors(&mut ln_jacobians).iter_mut().zip(vectors(&mut ln_plain));
-        vectorised!(simd => for (group, (ln_jacobian, ln_plain)) in groups.zip(sums) {
-            let mut sums = Sums::new(simd);
-            for (lane, side) in group.iter_mut().zip(sides) {
-                let (x, (low, high)) = (sums.constrain(side, lane.get(simd)), side.unconstrained_limits());
+        let (mut divisors, mut odds) = (self.filled(1.0), self.filled(0.0));
+        let (axes, groups, lanes) = (self.axes, odds.len() / LANES, &mut self.lanes[..]);
+        let was_clamped = vectorised!(simd => {
+            let (plain, jacobians) = (&mut vectors(&mut ln_plain)[..groups], &mut vectors(&mut ln_jacobians)[..groups]);
+            let common = &mut vectors(&mut common)[..groups];
+            let (divisors, odds) = (&mut vectors(&mut divisors)[..groups], &mut vectors(&mut odds)[..groups]);
+            let (one, mut is_clamped) = (splat(simd, 1.0), splat(simd, 1.0).simd_lt(splat(simd, 0.0)));
+            for (axis, side) in sides.iter().enumerate() {
+                // A short loop of its own lets the processor overlap the exponentials.
+                if matches!(side.kind, Kind::Finite { .. } | Kind::HalfLine { .. }) {
+                    for (group, odds) in odds.iter_mut().enumerate() {
+                        let size = lanes[group * axes + axis].get(simd).abs();
+                        exp_within_range(-size.min(splat(simd, FARTHEST))).store_array(odds);
+                    }
+                }
+                let (kind, (low, high)) = (side.kind, side.unconstrained_limits());
                 let (low, high) = (splat(simd, low), splat(simd, high));
-                was_clamped |= (x.simd_le(low) | x.simd_ge(high)).any_true();
-                lane.set(x.max(low).min(high));
+                for group in 0..groups {
+                    let (lane, odds) = (&mut lanes[group * axes + axis], load(simd, &odds[group]));
+                    let (y, size) = (lane.get(simd), lane.get(simd).abs());
+                    let x = match kind {
+                        Kind::Finite { a, b } => {
+                            (load(simd, &divisors[group]) * (odds + 1.0)).store_array(&mut divisors[group]);
+                            subtract(&mut common[group], size);
+                            logistic(a, b, y, odds / (odds + 1.0))
+                        }
+                        Kind::HalfLine { end, reach } => {
+                            subtract(&mut jacobians[group], -y.min(splat(simd, FARTHEST)));
+                            subtract(&mut plain[group], size + ln_of_normal(odds + 1.0) * 2.0);
+                            y.simd_lt(splat(simd, 0.0)).select(odds, one / odds) * reach + end
+                        }
+                        Kind::Line => {
+                            // Plain points are half the sinh of a logistic variable.
+                            let size = size.min(splat(simd, FARTHEST_ON_THE_LINE));
+                            let cosh = (size * size * 4.0 + 1.0).sqrt();
+                            subtract(&mut jacobians[group], splat(simd, LN_2));
+                            subtract(&mut plain[group], ln_of_normal(cosh * (cosh + 1.0)));
+                            y
+                        }
+                        Kind::Normal => {
+                            let size = size.min(splat(simd, FARTHEST_ON_THE_LINE));
+                            subtract(&mut common[group], size * size * 0.5 + LN_ROOT_TAU);
+                            y
+                        }
+                    };
+                    is_clamped |= x.simd_le(low) | x.simd_ge(high);
+                    lane.set(x.max(low).min(high));
+                }
             }
-            let common = sums.common - ln_of_normal(sums.divisor) * 2.0;
-            (common + sums.jacobian).store_array(ln_jacobian);
-            (common + sums.plain).store_array(ln_plain);
+            is_clamped.any_true()
         });
+        multiply_in_logs(&mut common, -2.0, &divisors);
+        for logs in [&mut ln_jacobians, &mut ln_plain] {
+            logs.iter_mut().zip(&common).for_each(|(log, common)| *log += common);
+        }
         Jacobians { ln_jacobians, ln_plain, was_clamped }
     }
 }

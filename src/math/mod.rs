@@ -31,7 +31,7 @@ pub(crate) use exp::exp_within_range;
 pub(crate) use lanes::Lanes;
 pub use ln::ln;
 pub(crate) use ln::ln_of_normal;
-pub(crate) use log_sum::add_in_logs;
+pub(crate) use log_sum::{LogSums, multiply_in_logs};
 pub use trig::{cos, sin};
 
 /// The bits of an `f64` below its exponent.

@@ -7,7 +7,7 @@ use crate::batch::{Points, Values, WINDOW, row_stride};
 use crate::domain::{Axis, Block, Frame, Jacobians};
 use crate::engine::{Interrupt, Oracle};
 use crate::logarithm::Scale;
-use crate::math::add_in_logs;
+use crate::math::LogSums;
 use crate::points::{Layout, PointSet, Qmc, Randomness, Sequence, WyRand, derive_key};
 use crate::simd::*;
 
@@ -217,16 +217,16 @@ impl<'a> Target<'a> {
         if outputs.len() == 1 {
             return outputs.remove(0);
         }
-        let mut sums = vec![LN_ZERO; outputs[0].len()];
+        let mut sums = LogSums::new(vec![LN_ZERO; outputs[0].len()]);
         for (row, unit) in outputs.iter().zip(&mut self.ln_units) {
             if *unit == LN_ZERO {
                 *unit = highest(row);
             }
             if *unit > LN_ZERO {
-                add_in_logs(&mut sums, row, -*unit);
+                sums.add(row, -*unit);
             }
         }
-        sums
+        sums.ln()
     }
 
     /// The same for one height of each.

@@ -3,11 +3,11 @@
 //! A product of one profile for each axis fits skewed, truncated and separable peaks. A round
 //! density, with a profile for the radius alone, fits cusps, poles, balls and Student's tails.
 
+use std::f64::consts::{LN_2, PI};
+
 use super::profile::Profile;
-use crate::domain::LN_ROOT_TAU;
-use crate::domain::Lane;
-use crate::domain::{Block, Frame, normal};
-use crate::math::{Lanes, exp_within_range, ln_of_normal};
+use crate::domain::{Block, Frame, LN_ROOT_TAU, Lane, normal};
+use crate::math::{Lanes, exp, exp_within_range, ln, ln_of_normal, multiply_in_logs};
 use crate::simd::*;
 
 /// Radii stay within e^±this of the typical one, and coordinates within its cube.
@@ -39,7 +39,7 @@ impl Component {
     /// The radius at a value of u.
     pub(crate) fn radius_at(axes: usize, u: f64) -> f64 {
         let root = (axes as f64).sqrt();
-        root * crate::math::exp((u / root).clamp(-FARTHEST, FARTHEST))
+        root * exp((u / root).clamp(-FARTHEST, FARTHEST))
     }
 
     /// The inverse of [`radius_at`](Self::radius_at), from the square of the radius.
@@ -49,37 +49,45 @@ impl Component {
         ln_of_normal(ratio) * ((axes as f64).sqrt() / 2.0)
     }
 
-    /// Turns groups of points in the cube, with one spare axis, into draws in open coordinates.
-    pub(super) fn draw(&self, family: Family, cube: &[Lane], drawn: &mut [Lane]) {
+    /// Fills some groups of a block with draws. `rows` has their coordinates in the cube, with one spare
+    /// axis, and is overwritten.
+    pub(super) fn draw(&self, family: Family, rows: &mut [&mut [f64]], drawn: &mut [Lane]) {
         let (axes, root) = (self.axes.len(), (self.axes.len() as f64).sqrt());
-        let groups = cube.chunks_exact(axes + 1).zip(drawn.chunks_exact_mut(axes));
-        vectorised!(simd => for (cube, group) in groups {
-            let mut square = splat(simd, f64::MIN_POSITIVE);
-            // The radius takes the first axis, where a sequence is at its best.
-            let coordinates = &cube[usize::from(family == Family::Radial)..];
-            for ((lane, s), profile) in group.iter_mut().zip(coordinates).zip(&self.axes) {
-                let s = s.get(simd);
-                let w = match profile {
-                    Some(profile) if family == Family::Product => profile.quantile(simd, s),
-                    _ => {
-                        let gap = (splat(simd, 1.0) - s.abs()).max(splat(simd, f64::EPSILON));
-                        normal::magnitude(simd, gap).copysign(s)
+        if family == Family::Product {
+            for (row, profile) in rows.iter_mut().zip(&self.axes) {
+                match profile {
+                    Some(profile) => profile.quantiles(row),
+                    None => normal::tabulated_quantiles(row),
+                }
+            }
+            Lane::interleave(&rows[..axes], drawn);
+        } else if let [radii, directions @ ..] = rows {
+            // The radius takes the first axis, where a Sobol sequence is most even.
+            self.radius.quantiles(radii);
+            directions.iter_mut().for_each(|row| normal::tabulated_quantiles(row));
+            Lane::interleave(directions, drawn);
+            vectorised!(simd => {
+                for lanes in vectors(radii) {
+                    let ln_ratio = (load(simd, lanes) * root.recip()).within(-FARTHEST, FARTHEST);
+                    (exp_within_range(ln_ratio) * root).store_array(lanes);
+                }
+                for (group, radii) in drawn.chunks_exact_mut(axes).zip(vectors(radii)) {
+                    let mut square = splat(simd, f64::MIN_POSITIVE);
+                    for lane in &*group {
+                        square += lane.get(simd) * lane.get(simd);
                     }
-                };
-                square += w * w;
-                lane.set(w);
-            }
-            if family == Family::Radial {
-                let u = self.radius.quantile(simd, cube[0].get(simd)) * root.recip();
-                let factor = exp_within_range(u.within(-FARTHEST, FARTHEST)) * root / square.sqrt();
-                group.iter_mut().for_each(#[inline(always)] |lane| lane.set(lane.get(simd) * factor));
-            }
-        });
+                    let factor = load(simd, radii) / square.sqrt();
+                    for lane in group {
+                        lane.set(lane.get(simd) * factor);
+                    }
+                }
+            });
+        }
         self.frame.place(drawn);
     }
 
     /// The points in its standard coordinates.
-    pub(crate) fn standardised(&self, block: &Block) -> Block {
+    pub(super) fn standardised(&self, block: &Block) -> Block {
         let mut standard = block.clone();
         self.frame.standardise(&mut standard);
         vectorised!(simd => for lane in &mut standard.lanes {
@@ -88,34 +96,39 @@ impl Component {
         standard
     }
 
-    /// The logarithm of a law's density in standard coordinates.
-    pub(crate) fn ln_densities(&self, family: Family, standard: &Block) -> Vec<f64> {
-        let axes = self.axes.len();
+    /// The logarithm of a family's density in standard coordinates.
+    pub(super) fn ln_densities(&self, family: Family, standard: &Block) -> Vec<f64> {
+        let (axes, d) = (self.axes.len(), self.axes.len() as f64);
+        let (mut logs, mut divisors) = (standard.filled(0.0), standard.filled(1.0));
         if family == Family::Radial {
-            let (mut all, d) = (standard.squares(), axes as f64);
             // The sphere of radius r has an area of 2 π^(d/2) r^(d−1) / Γ(d/2), and du = √d dr / r.
-            let constant = libm::lgamma(d / 2.0)
-                - std::f64::consts::LN_2
-                - d / 2.0 * libm::log(std::f64::consts::PI * d)
-                + libm::log(d) / 2.0;
-            vectorised!(simd => for lanes in vectors(&mut all) {
-                let u = Self::u_at(axes, load(simd, lanes));
-                (self.radius.ln_density(simd, u) - u * d.sqrt() + constant).store_array(lanes);
+            let constant = libm::lgamma(d / 2.0) - LN_2 - d / 2.0 * ln(PI * d) + ln(d) / 2.0;
+            let mut us = standard.squares();
+            vectorised!(simd => for (us, logs) in vectors(&mut us).iter_mut().zip(vectors(&mut logs)) {
+                let u = Self::u_at(axes, load(simd, us));
+                u.store_array(us);
+                (u * -d.sqrt() + constant).store_array(logs);
             });
-            return all;
-        }
-        let mut all = standard.filled(0.0);
-        vectorised!(simd => for (group, sums) in standard.lanes.chunks_exact(axes).zip(vectors(&mut all)) {
-            let mut sum = splat(simd, 0.0);
-            for (lane, profile) in group.iter().zip(&self.axes) {
-                let w = lane.get(simd);
-                sum += match profile {
-                    Some(profile) => profile.ln_density(simd, w),
-                    None => w * w * -0.5 - LN_ROOT_TAU,
-                };
+            self.radius.multiply(&mut us, &mut logs, &mut divisors);
+        } else {
+            let mut row = standard.filled(0.0);
+            vectorised!(simd => for (group, logs) in standard.lanes.chunks_exact(axes).zip(vectors(&mut logs)) {
+                let mut sum = splat(simd, 0.0);
+                for (lane, profile) in group.iter().zip(&self.axes) {
+                    if profile.is_none() {
+                        sum += lane.get(simd) * lane.get(simd) * -0.5 - LN_ROOT_TAU;
+                    }
+                }
+                sum.store_array(logs);
+            });
+            for (axis, profile) in self.axes.iter().enumerate() {
+                if let Some(profile) = profile {
+                    standard.write_axis(axis, &mut row);
+                    profile.multiply(&mut row, &mut logs, &mut divisors);
+                }
             }
-            sum.store_array(sums);
-        });
-        all
+        }
+        multiply_in_logs(&mut logs, -1.0, &divisors);
+        logs
     }
 }

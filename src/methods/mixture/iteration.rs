@@ -63,8 +63,12 @@ impl Iteration {
     ) -> Result<Option<Self>, Halt> {
         let slots = proposal.slots().min(len / LANES);
         let sampler = Sampler::new(target.sides, Arc::new(proposal.clone()), slots);
-        let runs = sampler.cycle.iter().map(|&part| (part, len / LANES / slots));
-        let block = sampler.draw(&target.cube(target.axes() + 1, len), runs);
+        let parts = Vec::from_iter(
+            (0..len / LANES).map(|group| sampler.cycle[group * LANES * slots / len]),
+        );
+        let mut cube = vec![0.0; (target.axes() + 1) * len];
+        target.cube(target.axes() + 1, len).write(&mut cube, len);
+        let block = sampler.draw(&mut cube, len, &parts);
         let LnValues { outputs, jacobians } = target.sample(&block)?;
         non_finite.extend(target.non_finite.iter().map(|&(at, value)| (block.point(at), value)));
         let ln_proposals = sampler.ln_densities(&block, jacobians.ln_plain.clone());

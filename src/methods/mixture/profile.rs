@@ -3,7 +3,9 @@
 //! Its logarithm is piecewise linear in t = asinh u. Knots are thus dense near 0, and its tails,
 //! which are exponential in t, fall as a power of u.
 
-use crate::math::{ROUNDER, exp_within_range, ln_of_normal};
+use std::f64::consts::LN_2;
+
+use crate::math::{Lanes, ROUNDER, exp_within_range, ln_of_normal};
 use crate::simd::*;
 
 pub(crate) const KNOTS: usize = 31;
@@ -13,16 +15,20 @@ const SEGMENTS: usize = KNOTS + 1;
 const LEAST_SLOPE: f64 = 1e-4;
 /// Points stay within this t, so that their squares are finite.
 const FARTHEST: f64 = 200.0;
+/// Each step of a formula is done for this many vectors before the next step. The processor overlaps
+/// the passes of a short loop, but stalls on one long chain of dependent operations.
+const CHUNK: usize = 16;
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Profile {
-    /// The first knot, and the number of knots in a unit of t.
-    pub knots: [f64; 2],
+    first_knot: f64,
+    /// The number of knots in a unit of t.
+    knots_per_unit: f64,
     /// For each segment: its knot, the logarithm of the density in t there, and its slope.
-    pub lines: [[f64; 4]; SEGMENTS],
+    lines: [[f64; 4]; SEGMENTS],
     /// For each segment: its knot, the probability below that, slope / density, and 1 / slope.
-    pub inverses: [[f64; 4]; SEGMENTS],
+    inverses: [[f64; 4]; SEGMENTS],
 }
 
 impl Profile {
@@ -59,32 +65,69 @@ impl Profile {
             *ln_density -= ln_whole;
             [*knot, below / whole, *slope * libm::exp(-*ln_density), slope.recip()]
         });
-        Self { knots: [start, step.recip()], lines, inverses }
+        Self { first_knot: start, knots_per_unit: step.recip(), lines, inverses }
     }
 
-    /// The quantile at (1 + s) / 2.
-    #[inline(always)]
-    pub(super) fn quantile<S: Simd>(&self, simd: S, s: f64x8<S>) -> f64x8<S> {
-        let (share, mut count) = (s * 0.5 + 0.5, splat(simd, ROUNDER));
-        for &[_, below, ..] in &self.inverses[1..] {
-            count = share.simd_ge(splat(simd, below)).select(count + 1.0, count);
-        }
-        let [knot, below, growth, run] = gather(simd, &self.inverses, &indices(count));
-        let ratio = ((share - below) * growth + 1.0).max(splat(simd, f64::EPSILON));
-        let t = ln_of_normal(ratio) * run + knot;
-        let power = exp_within_range(t.max(splat(simd, -FARTHEST)).min(splat(simd, FARTHEST)));
-        (power - splat(simd, 1.0) / power) * 0.5
+    /// Replaces each s in (−1, 1) by the quantile at (1 + s) / 2.
+    pub(super) fn quantiles(&self, row: &mut [f64]) {
+        // The search for a segment first finds its group of four.
+        let groups: [[f64; 4]; SEGMENTS / 4] =
+            std::array::from_fn(|group| std::array::from_fn(|at| self.inverses[4 * group + at][1]));
+        vectorised!(simd => for chunk in vectors(row).chunks_mut(CHUNK) {
+            let (zero, one) = (splat(simd, 0.0), splat(simd, 1.0));
+            let (mut found, mut lines) = ([[0; LANES]; CHUNK], [[zero; 2]; CHUNK]);
+            for (lanes, found) in chunk.iter_mut().zip(&mut found) {
+                let (share, mut group) = (load(simd, lanes) * 0.5 + 0.5, zero);
+                for &[below, ..] in &groups[1..] {
+                    group += share.simd_ge(splat(simd, below)).select(one, zero);
+                }
+                let mut segment = group * 4.0 + ROUNDER;
+                for &below in &gather(simd, &groups, &indices(group + ROUNDER))[1..] {
+                    segment += share.simd_ge(below).select(one, zero);
+                }
+                *found = indices(segment);
+                share.store_array(lanes);
+            }
+            for ((lanes, found), line) in chunk.iter_mut().zip(&found).zip(&mut lines) {
+                let [knot, below, growth, run] = gather(simd, &self.inverses, found);
+                let ratio = (load(simd, lanes) - below) * growth + 1.0;
+                ratio.max(splat(simd, f64::EPSILON)).store_array(lanes);
+                *line = [knot, run];
+            }
+            for (lanes, &[knot, run]) in chunk.iter_mut().zip(&lines) {
+                let t = ln_of_normal(load(simd, lanes)) * run + knot;
+                t.within(-FARTHEST, FARTHEST).store_array(lanes);
+            }
+            for lanes in chunk {
+                let power = exp_within_range(load(simd, lanes));
+                ((power - one / power) * 0.5).store_array(lanes);
+            }
+        });
     }
 
-    /// The logarithm of the density at u, whose square must be finite.
-    #[inline(always)]
-    pub(super) fn ln_density<S: Simd>(&self, simd: S, u: f64x8<S>) -> f64x8<S> {
-        let cosh = (u * u + 1.0).sqrt();
-        let t = ln_of_normal(u.abs() + cosh).copysign(u);
-        let segment = ((t - self.knots[0]) * self.knots[1] + 0.5).max(splat(simd, 0.0));
-        let rounded = segment.min(splat(simd, KNOTS as f64)) + ROUNDER;
-        let [knot, ln_density, slope, _] = gather(simd, &self.lines, &indices(rounded));
-        (t - knot) * slope + ln_density - ln_of_normal(cosh)
+    /// Multiplies each exp(`logs`) / `divisors` by the density at u, whose square must be finite. A
+    /// divisor grows by a factor from 1 to 2, so that all axes can share one logarithm. It overwrites `us`.
+    pub(super) fn multiply(&self, us: &mut [f64], logs: &mut [f64], divisors: &mut [f64]) {
+        vectorised!(simd => {
+            for (us, divisors) in vectors(us).iter_mut().zip(vectors(divisors)) {
+                // du / dt = cosh t, which is e^|t| / 2 times this factor.
+                let u = load(simd, us);
+                let cosh = (u * u + 1.0).sqrt();
+                let power = u.abs() + cosh;
+                (load(simd, divisors) * ((cosh + cosh) / power)).store_array(divisors);
+                power.copysign(u).store_array(us);
+            }
+            for lanes in vectors(us) {
+                let power = load(simd, lanes);
+                ln_of_normal(power.abs()).copysign(power).store_array(lanes);
+            }
+            for (ts, logs) in vectors(us).iter().zip(vectors(logs)) {
+                let t = load(simd, ts);
+                let segment = ((t - self.first_knot) * self.knots_per_unit + 0.5).within(0.0, KNOTS as f64);
+                let [knot, ln_density, slope, _] = gather(simd, &self.lines, &indices(segment + ROUNDER));
+                ((t - knot) * slope + ln_density - t.abs() + LN_2 + load(simd, logs)).store_array(logs);
+            }
+        });
     }
 }
 
@@ -106,11 +149,12 @@ mod tests {
         let profile = Profile::new([-1.0, 2.0], &ln_densities, [2.0, 0.5]);
         for step in 1..1_000 {
             let s = f64::from(step) / 500.0 - 1.0;
-            let (slope, ln_proposal) = vectorised!(simd => {
-                let at = |s: f64| profile.quantile(simd, splat(simd, s));
-                ((at(s + 1e-7) - at(s - 1e-7))[0] / 1e-7, profile.ln_density(simd, at(s))[0])
-            });
-            assert!((slope * ln_proposal.exp() - 1.0).abs() < 1e-4, "{s}");
+            let mut us: [f64; LANES] = std::array::from_fn(|at| s + [0.0, -1e-7, 1e-7][at % 3]);
+            profile.quantiles(&mut us);
+            let (slope, mut logs, mut divisors) =
+                ((us[2] - us[1]) / 1e-7, [0.0; LANES], [1.0; LANES]);
+            profile.multiply(&mut us, &mut logs, &mut divisors);
+            assert!((slope * logs[0].exp() / divisors[0] - 1.0).abs() < 1e-4, "{s}");
         }
     }
 }

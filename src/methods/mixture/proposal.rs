@@ -6,13 +6,11 @@
 
 use std::sync::Arc;
 
-use super::component::{Component, FAMILIES, Family};
+use super::component::{Component, FAMILIES};
 use crate::batch::{Batch, Shape};
-use crate::domain::Jacobians;
-use crate::domain::{Axis, Block, Frame};
-use crate::engine::Stage;
-use crate::engine::Transform;
-use crate::math::add_in_logs;
+use crate::domain::{Axis, Block, Frame, Jacobians, Lane};
+use crate::engine::{Stage, Transform};
+use crate::math::LogSums;
 use crate::simd::*;
 
 /// A point is beyond a peak's bulk from this many times as far out as it becomes negligible.
@@ -175,50 +173,52 @@ impl Sampler {
             .sum()
     }
 
-    /// Draws from the `cube`, which has one spare axis. `runs` lists parts, each with its groups.
-    pub(crate) fn draw(&self, cube: &Block, runs: impl Iterator<Item = (usize, usize)>) -> Block {
-        let (axes, mut first) = (self.sides.len(), 0);
-        let mut drawn = Block::zeros(axes, cube.len);
-        for (part, groups) in runs {
-            let from = &cube.lanes[first * (axes + 1)..][..groups * (axes + 1)];
-            let to = &mut drawn.lanes[first * axes..][..groups * axes];
-            match self.proposal.components.get(part / 2) {
-                Some(component) => component.draw(FAMILIES[part % 2], from, to),
-                None => {
-                    vectorised!(simd => for (from, to) in from.chunks(axes + 1).zip(to.chunks_mut(axes)) {
-                        for ((from, to), side) in from.iter().zip(to).zip(&self.sides) {
-                            to.set(side.unconstrain(simd, from.get(simd)));
-                        }
-                    })
-                }
+    /// Draws eight points from each of these `parts`. `cube` has a row for
+    /// each axis and a spare one, `stride` apart, and is overwritten.
+    pub(crate) fn draw(&self, cube: &mut [f64], stride: usize, parts: &[usize]) -> Block {
+        let axes = self.sides.len();
+        let (mut drawn, mut first) = (Block::zeros(axes, LANES * parts.len()), 0);
+        for run in parts.chunk_by(|a, b| a == b) {
+            let rows = cube.chunks_mut(stride).take(axes + 1);
+            let mut rows =
+                Vec::from_iter(rows.map(|row| &mut row[LANES * first..][..LANES * run.len()]));
+            let lanes = &mut drawn.lanes[first * axes..][..run.len() * axes];
+            if let Some(component) = self.proposal.components.get(run[0] / 2) {
+                component.draw(FAMILIES[run[0] % 2], &mut rows, lanes);
+            } else {
+                Lane::interleave(&rows[..axes], lanes);
+                Lane::unconstrain(lanes, &self.sides);
             }
-            first += groups;
+            first += run.len();
         }
         drawn
     }
 
     /// The logarithm of the mixture's density at each point, given that of plain points.
-    pub(crate) fn ln_densities(&self, block: &Block, mut ln_plain: Vec<f64>) -> Vec<f64> {
+    pub(crate) fn ln_densities(&self, block: &Block, ln_plain: Vec<f64>) -> Vec<f64> {
+        self.densities(block, ln_plain).ln()
+    }
+
+    fn densities(&self, block: &Block, mut ln_plain: Vec<f64>) -> LogSums {
         let ln_share = libm::log(self.plain_share()).max(f64::MIN);
         ln_plain.iter_mut().for_each(|density| *density += ln_share);
+        let mut sums = LogSums::new(ln_plain);
         let components =
             self.proposal.components.iter().zip(self.shares.chunks(2)).zip(&self.ln_volumes);
         for ((component, shares), ln_volume) in
             components.filter(|((_, shares), _)| *shares != [0.0; 2])
         {
             let standard = component.standardised(block);
-            for (family, &share) in [Family::Radial, Family::Product].into_iter().zip(shares) {
+            for (family, &share) in FAMILIES.into_iter().zip(shares) {
                 if share > 0.0 {
-                    let ln_factor = libm::log(share) - ln_volume;
-                    add_in_logs(
-                        &mut ln_plain,
+                    sums.add(
                         &component.ln_densities(family, &standard),
-                        ln_factor,
+                        libm::log(share) - ln_volume,
                     );
                 }
             }
         }
-        ln_plain
+        sums
     }
 }
 
@@ -236,21 +236,23 @@ impl Transform for Arc<Sampler> {
     }
 
     fn apply(&self, Stage { layout, .. }: &Stage, batch: &mut Batch) {
-        let mut cube = Block::zeros(self.sides.len() + 1, 0);
-        cube.extend(batch);
-        cube.len = batch.len;
         let rounds = layout.rounds(batch.start, batch.len / LANES);
-        let drawn =
-            self.draw(&cube, rounds.map(|round| (layout.part(round.index), round.vectors.len())));
+        let mut parts = Vec::with_capacity(batch.len / LANES);
+        rounds.for_each(|round| parts.resize(round.vectors.end, layout.part(round.index)));
+        let drawn = self.draw(batch.rows, batch.stride, &parts);
         drawn.write(batch.notes, batch.stride);
 
         let mut constrained = drawn.clone();
         let Jacobians { ln_jacobians, ln_plain, was_clamped } = constrained.constrain(&self.sides);
         constrained.write(batch.rows, batch.stride);
-        let ln_densities = self.ln_densities(&drawn, ln_plain);
-        vectorised!(_ => for ((own, jacobian), density) in batch.ln_weights.iter_mut().zip(ln_jacobians).zip(ln_densities) {
-            *own = jacobian - density;
-        });
+        let LogSums { ln_largest, multiples } = self.densities(&drawn, ln_plain);
+        let ratios = ln_jacobians.iter().zip(&ln_largest);
+        batch
+            .ln_weights
+            .iter_mut()
+            .zip(ratios)
+            .for_each(|(own, (above, below))| *own = above - below);
+        batch.weights.iter_mut().zip(&multiples).for_each(|(weight, multiple)| *weight /= multiple);
         for place in batch.used.clone().filter(|_| was_clamped) {
             if axes_at_a_bound(&self.sides, &constrained, place, 0.0) > 0 {
                 batch.outermost.push(batch.start + place as u64);
