@@ -14,14 +14,17 @@ use crate::report::{CLEAR_OF_ZERO, Segment, Summary};
 use crate::simd::*;
 use crate::{Caveat, Error};
 
-/// A unit of 2^±(2³⁰) must hold the integrand.
+/// The largest logarithm that is accepted, in size. Its power of two then fits an `i32`.
 const LARGEST_LN: f64 = 1e8;
-/// A value is cut to e^this units. It then dominates all others, with a caveat.
+/// A value is capped at e^this units, so that sums stay finite. It then dominates all others, and
+/// the result gets a caveat.
 const LARGEST_LN_VALUE: f64 = 400.0;
-/// A weight is cut to e^this, so that a zero times the weight is zero.
+/// A weight is capped at e^this, so that it is finite and zero times it is zero.
 const LARGEST_LN_WEIGHT: f64 = 700.0;
-/// A score this large shows that the set-up never came near the peak, and may have been cut.
+/// A score this large shows that the set-up never came near the peak, and it may have been capped.
 const FAR_ABOVE_THE_UNIT: f64 = 1e100;
+/// A segment is scaled to at least 2^−this of the largest, so that its squares do not underflow.
+const MOST_SHORTFALL: i32 = 500;
 
 /// What the integrand returns, and the result holds.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -121,9 +124,8 @@ fn of_logarithm(
     });
     let exponent = segments.iter().map(exponent_of).max().unwrap_or(0);
     for segment in &mut *segments {
-        // One that is nothing beside another must still not underflow.
         let shortfall = exponent.saturating_sub(exponent_of(segment));
-        segment.scale.exponent += (shortfall - 500).max(0) - exponent;
+        segment.scale.exponent += (shortfall - MOST_SHORTFALL).max(0) - exponent;
     }
     let mut summary = Summary::new(problem, 1, segments, &[], set_ups)?;
     let (estimated, ln_unit) = (&mut summary.outputs[0], f64::from(exponent) * LN_2);

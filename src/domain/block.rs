@@ -67,6 +67,7 @@ impl Block {
         (0..self.axes).for_each(|axis| self.write_axis(axis, &mut rows[axis * stride..]));
     }
 
+    /// Writes one axis to a row.
     pub(crate) fn write_axis(&self, axis: usize, row: &mut [f64]) {
         let groups = self.lanes.chunks_exact(self.axes);
         groups.zip(vectors(row)).for_each(|(group, numbers)| *numbers = group[axis].0);

@@ -3,8 +3,7 @@
 //! A step costs two operations an axis, so a few important directions among many axes are cheap,
 //! where a matrix would cost the square of the axes.
 
-use super::Block;
-use super::Lane;
+use super::{Block, Lane};
 use crate::math::linear::{dot, normalised};
 use crate::simd::*;
 
@@ -38,7 +37,8 @@ impl Frame {
         }
     }
 
-    /// Turns a standard `axis` towards `direction`, as far as it can with the axes before it fixed.
+    /// Rotates a standard `axis` towards `direction` by a Householder reflection, as far as it can
+    /// with the axes before it fixed.
     pub(crate) fn turn(&mut self, axis: usize, direction: &[f64]) {
         let mut mirror = Block::of_points(direction.len(), &[direction]);
         Self { centre: vec![0.0; direction.len()], ..self.clone() }.standardise(&mut mirror);

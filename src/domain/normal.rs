@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use crate::math::{Lanes, ln_of_normal};
 use crate::simd::*;
 
+/// The central series holds up to this w, where Giles also splits the range.
 const REACH: f64 = 6.25;
 
 /// A Chebyshev fit in w − REACH / 2, highest power first. `benches/tables.py` computes it.

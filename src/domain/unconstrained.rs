@@ -1,7 +1,7 @@
-//! Open coordinates y, which run over the whole line on every side of the domain.
+//! Unconstrained coordinates y, which run over the whole line on every side of the domain.
 //!
-//! A finite side gets the logit, and a half-line the logarithm. A peak that leans on a bound is then
-//! a peak like any other, and no fitted density spills over the bounds.
+//! A finite side gets the logit, and a half-line the logarithm. A maximum at a bound then becomes
+//! an interior mode, and no fitted density spills over the bounds.
 
 use std::f64::consts::LN_2;
 
@@ -12,12 +12,13 @@ use crate::simd::*;
 
 /// ln √(2π).
 pub(crate) const LN_ROOT_TAU: f64 = 0.918_938_533_204_672_7;
-/// Points go out to e^±this on a half-line, and to the root of that on the whole line.
+/// Points go out to e^±this on a half-line, about 10^±300, near the ends of the range of floats.
 const FARTHEST: f64 = 690.0;
+/// Points go out to this on the whole line, so that their squares are finite.
 const FARTHEST_ON_THE_LINE: f64 = 1e150;
 /// Just above e^−`FARTHEST`, so that the points which stop there count as outermost.
 const NEAREST: f64 = 1e-299;
-/// Within this, four terms of a series are exact.
+/// Within this of y = 0, four terms of the series of tanh are exact to rounding.
 const NEAR_THE_MIDDLE: f64 = 1.0 / 64.0;
 
 impl Axis {
@@ -52,8 +53,9 @@ impl Axis {
         }
     }
 
-    /// The map from y to where it would lie, were x as linear in y as it is at `origin`. A peak that is
-    /// round in x is round after it, however far the logit has bent its flanks.
+    /// The map from y to where it would lie if x were linear in y, with the slope that it has at
+    /// `origin`. A mode that is spherical in x is spherical after this map, however far the logit
+    /// has bent it.
     pub(crate) fn straightening(&self, origin: f64) -> impl Fn(f64) -> f64 {
         let share = |y: f64| (1.0 + exp(-y)).recip();
         let (middle, is_bent) = (share(origin), self.is_linear());
@@ -141,7 +143,7 @@ pub(crate) fn in_the_cube(sides: &[Axis], point: &[f64]) -> Vec<f64> {
     sides.iter().zip(point).map(|(side, &y)| side.in_the_cube(y)).collect()
 }
 
-/// What carrying a cloud onto the domain gives for each point.
+/// What constraining a block gives for each point.
 pub(crate) struct Jacobians {
     /// The logarithm of dx / dy over the problem's volume. It includes a normal density.
     pub ln_jacobians: Vec<f64>,
@@ -168,6 +170,9 @@ fn logistic<S: Simd>(a: f64, b: f64, y: f64x8<S>, share: f64x8<S>) -> f64x8<S> {
     let half = b / 2.0 - a / 2.0;
     let depth = (share + share) * half;
     let from_an_end = y.simd_lt(y.filled_with(0.0)).select(depth + a, y.filled_with(b) - depth);
+    if a >= 0.0 || b <= 0.0 {
+        return from_an_end;
+    }
     // The series of tanh(y / 2) keeps the digits of a point near 0 in a huge box.
     let is_central = y.abs().simd_lt(y.filled_with(NEAR_THE_MIDDLE));
     let square = y * y;
@@ -190,58 +195,50 @@ impl Block {
     pub(crate) fn constrain(&mut self, sides: &[Axis]) -> Jacobians {
         // Finite and normal sides add the same terms to both results, which `common` collects. Finite
         // sides share one logarithm, of `divisors`: a product of factors from 1 to 2.
-        let mut common = self.filled(0.0);
         let (mut ln_jacobians, mut ln_plain) = (self.filled(0.0), self.filled(0.0));
-        let (mut divisors, mut odds) = (self.filled(1.0), self.filled(0.0));
-        let (axes, groups, lanes) = (self.axes, odds.len() / LANES, &mut self.lanes[..]);
+        let (mut common, mut divisors, mut odds) =
+            (self.filled(0.0), self.filled(1.0), self.filled(0.0));
         let was_clamped = vectorised!(simd => {
-            let (plain, jacobians) = (&mut vectors(&mut ln_plain)[..groups], &mut vectors(&mut ln_jacobians)[..groups]);
-            let common = &mut vectors(&mut common)[..groups];
-            let (divisors, odds) = (&mut vectors(&mut divisors)[..groups], &mut vectors(&mut odds)[..groups]);
-            let (one, mut is_clamped) = (splat(simd, 1.0), splat(simd, 1.0).simd_lt(splat(simd, 0.0)));
+            let (one, mut was_clamped) = (splat(simd, 1.0), false);
+            let (plain, jacobians) = (vectors(&mut ln_plain), vectors(&mut ln_jacobians));
+            let (common, divisors, odds) = (vectors(&mut common), vectors(&mut divisors), vectors(&mut odds));
             for (axis, side) in sides.iter().enumerate() {
                 // A short loop of its own lets the processor overlap the exponentials.
                 if matches!(side.kind, Kind::Finite { .. } | Kind::HalfLine { .. }) {
                     for (group, odds) in odds.iter_mut().enumerate() {
-                        let size = lanes[group * axes + axis].get(simd).abs();
-                        exp_within_range(-size.min(splat(simd, FARTHEST))).store_array(odds);
+                        let size = self.lanes[group * self.axes + axis].get(simd).abs();
+                        exp_within_range(-size.within(0.0, FARTHEST)).store_array(odds);
                     }
                 }
-                let (kind, (low, high)) = (side.kind, side.unconstrained_limits());
-                let (low, high) = (splat(simd, low), splat(simd, high));
-                for group in 0..groups {
-                    let (lane, odds) = (&mut lanes[group * axes + axis], load(simd, &odds[group]));
-                    let (y, size) = (lane.get(simd), lane.get(simd).abs());
-                    let x = match kind {
-                        Kind::Finite { a, b } => {
-                            (load(simd, &divisors[group]) * (odds + 1.0)).store_array(&mut divisors[group]);
-                            subtract(&mut common[group], size);
-                            logistic(a, b, y, odds / (odds + 1.0))
-                        }
-                        Kind::HalfLine { end, reach } => {
-                            subtract(&mut jacobians[group], -y.min(splat(simd, FARTHEST)));
-                            subtract(&mut plain[group], size + ln_of_normal(odds + 1.0) * 2.0);
-                            y.simd_lt(splat(simd, 0.0)).select(odds, one / odds) * reach + end
-                        }
-                        Kind::Line => {
+                let limits = side.unconstrained_limits();
+                was_clamped |= match side.kind {
+                    Kind::Finite { a, b } => self.map_axis(simd, axis, limits, #[inline(always)] |group, y| {
+                        let odds = load(simd, &odds[group]);
+                        (load(simd, &divisors[group]) * (odds + 1.0)).store_array(&mut divisors[group]);
+                        subtract(&mut common[group], y.abs());
+                        logistic(a, b, y, odds / (odds + 1.0))
+                    }),
+                    Kind::HalfLine { end, reach } => self.map_axis(simd, axis, limits, #[inline(always)] |group, y| {
+                        let odds = load(simd, &odds[group]);
+                        subtract(&mut jacobians[group], -y.min(splat(simd, FARTHEST)));
+                        subtract(&mut plain[group], y.abs() + ln_of_normal(odds + 1.0) * 2.0);
+                        y.simd_lt(splat(simd, 0.0)).select(odds, one / odds) * reach + end
+                    }),
+                    Kind::Line | Kind::Normal => self.map_axis(simd, axis, limits, #[inline(always)] |group, y| {
+                        let size = y.abs().within(0.0, FARTHEST_ON_THE_LINE);
+                        if side.is_normal() {
+                            subtract(&mut common[group], size * size * 0.5 + LN_ROOT_TAU);
+                        } else {
                             // Plain points are half the sinh of a logistic variable.
-                            let size = size.min(splat(simd, FARTHEST_ON_THE_LINE));
                             let cosh = (size * size * 4.0 + 1.0).sqrt();
                             subtract(&mut jacobians[group], splat(simd, LN_2));
                             subtract(&mut plain[group], ln_of_normal(cosh * (cosh + 1.0)));
-                            y
                         }
-                        Kind::Normal => {
-                            let size = size.min(splat(simd, FARTHEST_ON_THE_LINE));
-                            subtract(&mut common[group], size * size * 0.5 + LN_ROOT_TAU);
-                            y
-                        }
-                    };
-                    is_clamped |= x.simd_le(low) | x.simd_ge(high);
-                    lane.set(x.max(low).min(high));
-                }
+                        y
+                    }),
+                };
             }
-            is_clamped.any_true()
+            was_clamped
         });
         multiply_in_logs(&mut common, -2.0, &divisors);
         for logs in [&mut ln_jacobians, &mut ln_plain] {
@@ -249,10 +246,30 @@ impl Block {
         }
         Jacobians { ln_jacobians, ln_plain, was_clamped }
     }
+
+    /// Maps each group's vector on one axis, and clamps it. It returns whether any point reached a limit.
+    #[inline(always)]
+    fn map_axis<S: Simd>(
+        &mut self,
+        simd: S,
+        axis: usize,
+        (low, high): (f64, f64),
+        mut map: impl FnMut(usize, f64x8<S>) -> f64x8<S>,
+    ) -> bool {
+        let (low, high) = (splat(simd, low), splat(simd, high));
+        let (mut is_clamped, axes, lanes) = (low.simd_lt(low), self.axes, &mut self.lanes[..]);
+        for group in 0..self.len.div_ceil(LANES) {
+            let lane = &mut lanes[group * axes + axis];
+            let x = map(group, lane.get(simd));
+            is_clamped |= x.simd_le(low) | x.simd_ge(high);
+            lane.set(x.max(low).min(high));
+        }
+        is_clamped.any_true()
+    }
 }
 
 impl Axis {
-    /// The lowest and highest points at which fitted peaks call the integrand. An infinite side has
+    /// The lowest and highest points at which a mixture calls the integrand. An infinite side has
     /// no scale, so they go as near to its end and as far out as floats allow.
     #[inline(always)]
     pub(crate) fn unconstrained_limits(&self) -> (f64, f64) {

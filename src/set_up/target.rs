@@ -11,9 +11,9 @@ use crate::math::LogSums;
 use crate::points::{Layout, PointSet, Qmc, Randomness, Sequence, WyRand, derive_key};
 use crate::simd::*;
 
-/// The height of a zero. It is finite, so that sums and differences of heights are numbers.
+/// Stands for the logarithm of zero. It is finite, so that sums and differences are never NaN.
 pub(crate) const LN_ZERO: f64 = -1e300;
-/// One cloud has at most this many coordinates, or values: 16 MB.
+/// A block has at most this many coordinates, or values, which take 16 MB.
 pub(super) const MOST_NUMBERS: usize = 1 << 21;
 
 /// Why work on the target cannot go on.
@@ -47,11 +47,11 @@ pub(crate) struct Target<'a> {
     scale: Scale,
     /// For each output, its constant control variate.
     pub constants: Vec<f64>,
-    /// For each output, the height that counts as 0 when several are added up.
+    /// For each output, the log density that counts as 0 when outputs are added up.
     pub ln_units: Vec<f64>,
-    /// The points of the last cloud at which a value was not finite, and that value.
+    /// The indices in the last block at which a value was not finite, each with that value.
     pub non_finite: Vec<(usize, f64)>,
-    /// Whether there have been any, on a domain that has no bounds.
+    /// Whether any value has been non-finite, on a domain that is not a finite box.
     pub has_far_non_finite: bool,
     /// For each output or for none, the logarithm of the size up to which a value counts as zero.
     pub ln_floors: Vec<f64>,
@@ -62,7 +62,7 @@ pub(crate) struct Target<'a> {
     pub largest: Option<f64>,
 }
 
-/// What the integrand is at each point of a cloud.
+/// The log target at each point of a block.
 pub(crate) struct LnValues {
     /// For each output, the logarithm of its size times the Jacobian.
     pub outputs: Vec<Vec<f64>>,
@@ -109,12 +109,13 @@ impl<'a> Target<'a> {
         self.sides.iter().all(Axis::is_linear)
     }
 
-    /// Whether there have been voids on a domain where plain points go as far out.
+    /// Whether any value has been non-finite on an infinite side, where plain points would meet it
+    /// too.
     pub(crate) fn has_non_finite(&self) -> bool {
         self.has_far_non_finite && !self.is_normal()
     }
 
-    /// The power of two up to `len` that one cloud can hold.
+    /// The largest power of two up to `len` that one block can hold, and at least 16.
     pub(crate) fn held(&self, len: u64) -> usize {
         let most = MOST_NUMBERS / self.axes().max(self.constants.len());
         1 << (len.min(most as u64) as usize).max(2 * LANES).ilog2()
@@ -132,7 +133,7 @@ impl<'a> Target<'a> {
         block_of(&points, axes, len)
     }
 
-    /// The values at a cloud that is already on the domain.
+    /// The integrand's values at a block that is already on the domain.
     pub(crate) fn values(&mut self, constrained: &Block) -> Result<Vec<Vec<f64>>, Halt> {
         self.left = self.left.checked_sub(constrained.len as u64).ok_or(Halt::Spent)?;
         let (len, dimension, stride) =
@@ -149,8 +150,8 @@ impl<'a> Target<'a> {
         Ok((0..self.constants.len()).map(|output| values[output * len..][..len].to_vec()).collect())
     }
 
-    /// The heights at a cloud, which it leaves to the caller to add to the visits. A value that is not
-    /// finite counts as zero, and is noted.
+    /// The log target at a block, with no visit recorded. A non-finite value counts as zero, and is
+    /// noted in `non_finite`.
     pub(crate) fn sample(&mut self, block: &Block) -> Result<LnValues, Halt> {
         let (values, jacobians) = self.values_at(block)?;
         Ok(self.ln_values(values, jacobians))
@@ -174,7 +175,7 @@ impl<'a> Target<'a> {
         LnValues { outputs, jacobians }
     }
 
-    /// Visits a cloud that was drawn at random, and gives the values themselves.
+    /// Records a block that was drawn at random, and gives the integrand's own values.
     pub(crate) fn values_at_drawn(&mut self, block: &Block) -> Result<Vec<Vec<f64>>, Halt> {
         let (values, jacobians) = self.values_at(block)?;
         let ln_values = self.ln_values(values.clone(), jacobians);
@@ -182,7 +183,8 @@ impl<'a> Target<'a> {
         Ok(values)
     }
 
-    /// Visits a cloud, which a search may have drawn at random, and gives what lies above the floors.
+    /// Records a block, which `is_drawn` at random or not, and gives the log target. Values below
+    /// the floors count as zero.
     pub(crate) fn evaluate(&mut self, block: &Block, is_drawn: bool) -> Result<LnValues, Halt> {
         let mut ln_values = self.sample(block)?;
         self.visits.add(block, &ln_values, is_drawn);
@@ -194,17 +196,24 @@ impl<'a> Target<'a> {
         Ok(ln_values)
     }
 
-    /// Visits a point that stands for a volume, and gives each output's height.
-    pub(crate) fn visit_at(&mut self, point: &[f64], ln_volume: f64) -> Result<Vec<f64>, Halt> {
-        let rows = self.sample(&Block::of_points(point.len(), &[point]))?.outputs;
-        let ln_densities = Vec::from_iter(rows.iter().map(|row| row[0]));
+    /// Records a point that stands for a volume. It gives each output's log density, and the log
+    /// Jacobian.
+    pub(crate) fn visit_at(
+        &mut self,
+        point: &[f64],
+        ln_volume: f64,
+    ) -> Result<(Vec<f64>, f64), Halt> {
+        let LnValues { outputs, jacobians } =
+            self.sample(&Block::of_points(point.len(), &[point]))?;
+        let ln_densities = Vec::from_iter(outputs.iter().map(|row| row[0]));
         self.visits.push(Visit { point, ln_densities: &ln_densities, ln_volume });
-        Ok(ln_densities)
+        Ok((ln_densities, jacobians.ln_jacobians[0]))
     }
 
-    /// The same for the centre of a frame, which stands for its unit ball.
+    /// Records the centre of a frame, which stands for its unit ball, and gives each output's log
+    /// density.
     pub(crate) fn visit(&mut self, frame: &Frame) -> Result<Vec<f64>, Halt> {
-        self.visit_at(&frame.centre, frame.ln_ball())
+        Ok(self.visit_at(&frame.centre, frame.ln_ball())?.0)
     }
 
     /// The logarithm of the Jacobian at a point.
@@ -212,7 +221,7 @@ impl<'a> Target<'a> {
         Block::of_points(point.len(), &[point]).constrain(self.sides).ln_jacobians[0]
     }
 
-    /// One height for all outputs.
+    /// One log density for all outputs: that of their sum, with each in its own unit.
     pub(crate) fn combined(&mut self, mut outputs: Vec<Vec<f64>>) -> Vec<f64> {
         if outputs.len() == 1 {
             return outputs.remove(0);
@@ -229,7 +238,7 @@ impl<'a> Target<'a> {
         sums.ln()
     }
 
-    /// The same for one height of each.
+    /// As [`combined`](Self::combined), at one point.
     pub(crate) fn sum(&mut self, ln_densities: &[f64]) -> f64 {
         self.combined(ln_densities.iter().map(|&ln_density| vec![ln_density; LANES]).collect())[0]
     }
@@ -245,7 +254,7 @@ impl<'a> Target<'a> {
         Ok(self.ln_densities(&Block::of_points(point.len(), &[point]))?[0])
     }
 
-    /// The heights of some points in a frame's standard coordinates.
+    /// The log densities at some points in a frame's standard coordinates.
     pub(crate) fn ln_densities_in(
         &mut self,
         frame: &Frame,
@@ -255,7 +264,7 @@ impl<'a> Target<'a> {
     }
 }
 
-/// Turns values into heights, and pads them as `ln_jacobians` are.
+/// Turns values into log densities, and pads them to the length of `ln_jacobians`.
 pub(crate) fn to_ln_densities(
     row: &mut Vec<f64>,
     scale: Scale,

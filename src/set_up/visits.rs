@@ -1,17 +1,18 @@
 //! Every point at which an exploration found a value, with the volume that the value may stand for.
 //!
-//! A value that a density does not explain can cost the result no more than its score over the
-//! samples, and no more than its own mass. The second bound is what tells a feature from the inside
-//! of a pole.
+//! A value that a sampling density does not explain can cost the result at most its score divided
+//! by the number of samples, and at most its own mass. The second bound tells a real feature from
+//! the inside of an integrable pole.
 
 use super::target::{LN_ZERO, LnValues, MOST_NUMBERS};
 use crate::domain::{Axis, Block, Jacobians};
 use crate::math::ln;
 
-/// A value that would not add e^−this of another's mass, were it everywhere, is below rounding.
-const NEGLIGIBLE: f64 = 37.0;
+/// A value is dropped if, over the whole domain, it would add under e^−this of a known mass. That
+/// is 10⁻¹⁶, which rounding would lose.
+const LN_BELOW_ROUNDING: f64 = 37.0;
 
-/// One point, in open coordinates.
+/// One point, in unconstrained coordinates.
 #[derive(Clone, Copy)]
 pub(crate) struct Visit<'a> {
     pub point: &'a [f64],
@@ -21,7 +22,7 @@ pub(crate) struct Visit<'a> {
 }
 
 impl Visit<'_> {
-    /// The logarithm of what `count` samples of a density may lack for it.
+    /// The logarithm of the mass here that `count` samples of a proposal may miss.
     pub(crate) fn ln_risk(&self, output: usize, ln_proposal: f64, ln_count: f64) -> f64 {
         self.ln_densities[output] + self.ln_volume.min(-ln_proposal - ln_count)
     }
@@ -30,7 +31,7 @@ impl Visit<'_> {
 #[derive(Clone)]
 pub(crate) struct Visits<'a> {
     sides: &'a [Axis],
-    /// The coordinates, the heights and the volume of each in turn.
+    /// The coordinates, the log densities and the log volume of each visit in turn.
     numbers: Vec<f64>,
     stride: usize,
     /// The last point that was evaluated, even if it gave nothing.
@@ -76,14 +77,14 @@ impl<'a> Visits<'a> {
         }
     }
 
-    /// Adds a cloud, given a row of heights for each output. A point stands for the volume of its own
-    /// scale. Unless it `is_drawn` at random, it reaches no farther than the point before it, since
-    /// a climb into a pole takes tiny steps.
+    /// Adds the points of a block. A point stands for the volume of its own scale. Unless it
+    /// `is_drawn` at random, it reaches no farther than the point before it, since an optimiser
+    /// takes tiny steps into a pole.
     pub(crate) fn add(&mut self, block: &Block, ln_values: &LnValues, is_drawn: bool) {
         let (rows, mut point, mut ln_densities) = (&ln_values.outputs, Vec::new(), Vec::new());
         for (at, ln_plain) in ln_values.jacobians.ln_plain[..block.len].iter().enumerate() {
             let mut outputs = rows.iter().zip(&self.ln_heaviest);
-            if outputs.all(|(row, heaviest)| row[at] - ln_plain < heaviest - NEGLIGIBLE) {
+            if outputs.all(|(row, heaviest)| row[at] - ln_plain < heaviest - LN_BELOW_ROUNDING) {
                 continue;
             }
             point.clear();

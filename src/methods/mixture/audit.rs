@@ -1,23 +1,28 @@
-//! Holding every value that the hunt has met against the mixture.
+//! Checks the proposal against every value that the mode search has met.
 
 use std::sync::Arc;
 
-use super::layers::{self, Suspect};
-
+use super::layers::{self, Layer};
 use super::proposal::{Proposal, Sampler};
 use crate::domain::{Axis, Block, Frame, Jacobians};
 use crate::math::ln;
-use crate::set_up::{Halt, LN_ZERO, Target};
-use crate::set_up::{Visit, Visits, ln_extent};
+use crate::set_up::{Halt, LN_ZERO, Target, Visit, Visits, ln_extent};
 
-/// A point is left out if its score would be this many times the mean.
+/// A point is unexplained if its score would be this many times the mean, far above a good fit's.
 const OUTLIER: f64 = 16.0;
-/// One that can cost less than this share of one mean score is not worth a peak.
+/// A point that can change the sum of scores by less than this many mean scores is not worth a
+/// component.
 const LEAST_RISK: f64 = 0.5;
-/// Up to so many deep points are followed inward.
+/// At most this many layers are followed, since each takes several evaluations for each axis.
 const MOST_FOLLOWED: usize = 3;
 
-/// What a density is expected to explain.
+/// A visit that a density does not explain.
+pub(super) struct Unexplained {
+    pub point: Vec<f64>,
+    pub ln_densities: Vec<f64>,
+}
+
+/// A sampling density, and the scores that it is expected to give.
 pub(super) struct Audit<'m> {
     /// With none, the points are uniform over the domain's own variables.
     sampler: Option<Sampler>,
@@ -39,8 +44,9 @@ impl<'m> Audit<'m> {
         Self { sampler, ln_means: ln_masses, ln_counts: vec![ln(count as f64); ln_masses.len()] }
     }
 
-    /// For points that are everywhere as dense as `count` of them would be on the mass. These explain
-    /// only values that are like the typical ones there, where heavy tails explain any that is deep.
+    /// For uniform points that are as dense as `count` points on the mass. These explain only
+    /// values like the typical ones, whereas a proposal's heavy tails explain any value near a
+    /// bound.
     pub(super) fn of_values(ln_values: &'m [f64], ln_masses: &[f64], count: u64) -> Self {
         let outputs = ln_values.iter().zip(ln_masses);
         let ln_counts = outputs.map(|(value, mass)| ln(count as f64) + value - mass).collect();
@@ -68,59 +74,54 @@ impl<'m> Audit<'m> {
         outputs.filter_map(risk).max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or((LN_ZERO, 0))
     }
 
-    /// Takes out the visit that has the highest `ln_risk`, and drops those that have next to none.
-    fn take(
-        &self,
-        open: &mut Visits,
-        ln_risk: impl Fn(Visit, f64) -> (f64, usize),
-    ) -> Option<Suspect> {
-        let (block, jacobians) = open.block();
+    /// Takes out the visit that may cost the most, and drops those that are explained.
+    pub(super) fn worst(&self, pending: &mut Visits) -> Option<Unexplained> {
+        let (block, jacobians) = pending.block();
         let (ln_proposals, mut risks) = (self.ln_densities(&block, jacobians), Vec::new());
-        open.retain(|index, visit| {
-            let (risk, output) = ln_risk(visit, ln_proposals[index]);
-            risks.extend((risk > ln(LEAST_RISK)).then_some((risk, output)));
+        pending.retain(|index, visit| {
+            let risk = self.ln_risk(visit, ln_proposals[index]).0;
+            risks.extend((risk > ln(LEAST_RISK)).then_some(risk));
             risk > ln(LEAST_RISK)
         });
-        let worst = (0..risks.len()).max_by(|&a, &b| risks[a].0.total_cmp(&risks[b].0))?;
-        let Visit { point, ln_densities, ln_volume } = open.get(worst);
-        let suspect = Suspect {
-            point: point.to_vec(),
-            ln_densities: ln_densities.to_vec(),
-            ln_volume,
-            output: risks[worst].1,
-        };
-        open.retain(|index, _| index != worst);
-        Some(suspect)
+        let worst = (0..risks.len()).max_by(|&a, &b| risks[a].total_cmp(&risks[b]))?;
+        let Visit { point, ln_densities, .. } = pending.get(worst);
+        let unexplained =
+            Unexplained { point: point.to_vec(), ln_densities: ln_densities.to_vec() };
+        pending.retain(|index, _| index != worst);
+        Some(unexplained)
     }
 
-    /// Takes out the point that may cost the most, and drops those that are explained.
-    pub(super) fn worst(&self, open: &mut Visits) -> Option<Suspect> {
-        self.take(open, |visit, ln_proposal| self.ln_risk(visit, ln_proposal))
-    }
-
-    /// The evaluations to keep for [`follow_layers`](Self::sound_layers).
+    /// The evaluations to keep for [`follow_layers`](Self::follow_layers).
     pub(super) fn cost_of_layers(target: &Target) -> u64 {
         ((layers::STEPS * target.axes() * MOST_FOLLOWED) as u64).min(target.left / 8)
     }
 
-    /// Follows inward the points that would risk most at their scores, were it not for their depth.
+    /// Follows inward the visits with large scores that carry little risk only because they lie so
+    /// near to a bound, or so far out.
     pub(super) fn follow_layers(&self, target: &mut Target, mode: &Frame) -> Result<(), Halt> {
-        let (sides, mut open) = (target.sides, target.visits.clone());
-        let ln_most_risk = |visit: Visit, ln_proposal: f64| {
+        let (sides, visits) = (target.sides, target.visits.clone());
+        let (block, jacobians) = visits.block();
+        let ln_jacobians = jacobians.ln_jacobians.clone();
+        let if_deep = |(index, (visit, ln_proposal)): (usize, (Visit, f64))| {
             let (most, output) = self.ln_risk(Visit { ln_volume: -LN_ZERO, ..visit }, ln_proposal);
             if most == LN_ZERO {
-                return (most, output);
+                return None;
             }
             let most = most + visit.ln_volume - ln_extent(sides, visit.point);
-            let is_deep = most > self.ln_risk(visit, ln_proposal).0 + ln(OUTLIER);
-            (if is_deep { most } else { LN_ZERO }, output)
+            let least = (self.ln_risk(visit, ln_proposal).0 + ln(OUTLIER)).max(ln(LEAST_RISK));
+            (most > least).then_some((most, index, output))
         };
-        for _ in 0..MOST_FOLLOWED {
-            let Some(suspect) = self.take(&mut open, ln_most_risk) else { break };
-            let layer = layers::follow_inward(target, suspect, mode)?;
-            // Its other points would lead to the same place.
-            let ln_jacobians = open.block().1.ln_jacobians;
-            open.retain(|index, visit| !layer.holds(sides, visit, ln_jacobians[index]));
+        let all = visits.iter().zip(self.ln_densities(&block, jacobians)).enumerate();
+        let (mut deep, mut layers) = (Vec::from_iter(all.filter_map(if_deep)), Vec::<Layer>::new());
+        deep.sort_by(|a, b| a.0.total_cmp(&b.0));
+        while layers.len() < MOST_FOLLOWED
+            && let Some((_, index, output)) = deep.pop()
+        {
+            // Another point of a known layer would lead to the same place.
+            let (visit, ln_jacobian) = (visits.get(index), ln_jacobians[index]);
+            if !layers.iter().any(|layer| layer.holds(sides, visit, ln_jacobian)) {
+                layers.push(layers::follow_inward(target, (visit, ln_jacobian), output, mode)?);
+            }
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
-//! One fitted peak: a frame, and two densities in its standard coordinates.
+//! One component of the mixture: a frame, and two families of density in its standard coordinates.
 //!
-//! A product of one profile for each axis fits skewed, truncated and separable peaks. A round
-//! density, with a profile for the radius alone, fits cusps, poles, balls and Student's tails.
+//! A product of one marginal for each axis fits skewed, truncated and separable modes. A radial
+//! density, which is spherically symmetric, fits cusps, poles, balls and Student's tails.
 
 use std::f64::consts::{LN_2, PI};
 
@@ -10,24 +10,25 @@ use crate::domain::{Block, Frame, LN_ROOT_TAU, Lane, normal};
 use crate::math::{Lanes, exp, exp_within_range, ln, ln_of_normal, multiply_in_logs};
 use crate::simd::*;
 
-/// Radii stay within e^±this of the typical one, and coordinates within its cube.
+/// Radii stay within e^±this of the typical one, so that their squares are normal floats.
 const FARTHEST: f64 = 100.0;
+/// Standard coordinates are capped at this, so that the sum of their squares is finite.
 const LARGEST_COORDINATE: f64 = 1e130;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Family {
+pub(super) enum Family {
     Radial,
     Product,
 }
 
-pub(crate) const FAMILIES: [Family; 2] = [Family::Radial, Family::Product];
+pub(super) const FAMILIES: [Family; 2] = [Family::Radial, Family::Product];
 
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Component {
     pub frame: Frame,
-    /// The profile of u, where the radius is √d exp(u / √d). A normal peak's u is about as wide in
-    /// any dimension d.
+    /// The profile of u, where the radius is √d exp(u / √d). For a normal density, u is about
+    /// equally wide in any dimension d.
     pub radius: Box<Profile>,
     /// An axis with no profile is normal.
     pub axes: Vec<Option<Box<Profile>>>,
@@ -37,14 +38,14 @@ pub(crate) struct Component {
 
 impl Component {
     /// The radius at a value of u.
-    pub(crate) fn radius_at(axes: usize, u: f64) -> f64 {
+    pub(super) fn radius_at(axes: usize, u: f64) -> f64 {
         let root = (axes as f64).sqrt();
         root * exp((u / root).clamp(-FARTHEST, FARTHEST))
     }
 
     /// The inverse of [`radius_at`](Self::radius_at), from the square of the radius.
     #[inline(always)]
-    pub(crate) fn u_at<T: Lanes>(axes: usize, square: T) -> T {
+    pub(super) fn u_at<T: Lanes>(axes: usize, square: T) -> T {
         let ratio = (square * (axes as f64).recip()).within(f64::MIN_POSITIVE, f64::MAX);
         ln_of_normal(ratio) * ((axes as f64).sqrt() / 2.0)
     }

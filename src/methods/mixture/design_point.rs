@@ -1,8 +1,8 @@
-//! The likeliest point of a rare event over normal variables: the point of its boundary that is
-//! nearest to the origin (Hasofer and Lind 1974), by Veinott's supporting hyperplanes.
+//! The design point of a rare event over normal variables, as in FORM: the point of its limit state
+//! that is nearest to the origin (Hasofer and Lind 1974). Veinott's supporting hyperplanes find it.
 //!
-//! An indicator has no gradient. But bisection finds where a line crosses its boundary, and the
-//! crossings of parallel lines give the boundary's normal.
+//! An indicator has no gradient. But bisection finds where a line crosses the limit state, and the
+//! crossings of parallel lines give its normal.
 
 use super::maximise::Mode;
 use crate::domain::{Block, Frame};
@@ -12,19 +12,23 @@ use crate::simd::LANES;
 
 /// These place a crossing to a thousandth of its bracket, and the normal to about a degree.
 pub(super) const BISECTIONS: usize = 10;
-/// The parallel lines are this far apart: near enough for a curved boundary to look flat.
+/// The parallel lines are this far apart: near enough for a curved limit state to look flat.
 const OFFSET: f64 = 0.3;
-/// A boundary that is within this of where its planes put it has been found.
+/// The search ends once the limit state is within this of where the planes put it.
 const NEAR: f64 = 0.2;
+/// Each plane costs ten evaluations for each axis, so the search stops at this many.
 const MOST_PLANES: usize = 6;
-/// The first so many are checked far to their sides, since one may touch where two causes meet.
+/// The first this many planes are checked far to their sides, since one may touch where two failure
+/// modes meet.
 const CHECKED_PLANES: usize = 2;
 /// This many of the points there may lie in some other event.
 const MOST_STRAYS: usize = 1;
 /// Hildreth's method needs this many sweeps for planes that are a few degrees apart.
 const SWEEPS: usize = 200;
-/// The integrand's mass hugs the boundary if it is lower at the second depth than at the first.
-const DEPTHS: [f64; 2] = [0.25, 1.0];
+/// A point this far past a limit state is safely inside the event.
+const SHALLOW_PROBE: f64 = 0.25;
+/// The mass lies against the limit state if the density is lower this far past it.
+const DEEP_PROBE: f64 = 1.0;
 
 /// The event lies where the product with the unit `normal` exceeds `distance`.
 struct Plane {
@@ -52,7 +56,7 @@ pub(super) fn crossings(
     Ok(shares)
 }
 
-/// The plane that touches the boundary at `point`, where a line enters along the unit `ray`.
+/// The tangent plane of the limit state at `point`, where a line enters along the unit `ray`.
 fn tangent(target: &mut Target, point: &[f64], ray: &[f64]) -> Result<Option<Plane>, Halt> {
     // A ray may be almost at right angles to the normal.
     let (axes, reach) = (ray.len(), OFFSET * (ray.len() as f64).sqrt().max(4.0));
@@ -78,7 +82,7 @@ fn nearest(planes: &mut Vec<Plane>, axes: usize) -> Vec<f64> {
 }
 
 impl Mode {
-    /// How far a point lies on the origin's side of the plane that passes through this summit.
+    /// How far a point lies on the origin's side of the plane through this design point.
     pub(super) fn behind(&self, point: &[f64]) -> f64 {
         let length = dot(&self.frame.centre, &self.frame.centre).sqrt();
         length - dot(&self.frame.centre, point) / length
@@ -104,7 +108,7 @@ fn beside(target: &mut Target, centre: &[f64], planes: &[Plane]) -> Vec<Vec<f64>
     (0..normals.len).map(flattened).collect()
 }
 
-/// The likeliest point of the event that `start` is in, unless its mass is not at a boundary.
+/// The design point of the event that `start` is in, unless its mass is not against a limit state.
 pub(super) fn design_point(
     target: &mut Target,
     start: &[f64],
@@ -124,7 +128,7 @@ pub(super) fn design_point(
         let point =
             along(&outside, crossings(target, std::slice::from_ref(&outside), &way)?[0], &way);
         let Some(ray) = normalised(way) else { break };
-        let within = DEPTHS.map(|depth| along(&point, depth, &ray));
+        let within = [SHALLOW_PROBE, DEEP_PROBE].map(|depth| along(&point, depth, &ray));
         let depths = ln_densities(target, &within)?;
         if count == 0 && depths[0] < depths[1] {
             return Ok(None);
@@ -139,7 +143,7 @@ pub(super) fn design_point(
         };
         planes.push(plane);
         outside = nearest(&mut planes, axes);
-        let sides = [-NEAR, DEPTHS[0]].map(|depth| {
+        let sides = [-NEAR, SHALLOW_PROBE].map(|depth| {
             planes.iter().fold(outside.clone(), |point, plane| along(&point, depth, &plane.normal))
         });
         let mut sides = sides.to_vec();
@@ -147,10 +151,10 @@ pub(super) fn design_point(
             sides.extend(beside(target, &sides[0], &planes));
         }
         let found = ln_densities(target, &sides)?;
-        let is_new = |at: &usize| known.iter().all(|mode| mode.behind(&sides[*at]) > DEPTHS[0]);
+        let is_new = |at: &usize| known.iter().all(|mode| mode.behind(&sides[*at]) > SHALLOW_PROBE);
         let mut strays = (2..sides.len()).filter(|&at| found[at] > LN_ZERO).filter(is_new);
         if let Some(within) = (found[0] > LN_ZERO).then_some(0).or(strays.nth(MOST_STRAYS)) {
-            // The boundary curves towards the origin, so these planes cut into the event.
+            // The limit state curves towards the origin, so these planes cut into the event.
             cuts += 1;
             (outside, inside, planes) = (origin.clone(), sides.swap_remove(within), Vec::new());
         } else if found[1] > LN_ZERO {

@@ -12,13 +12,14 @@ use crate::problem::Problem;
 use crate::report::ErrorBudget;
 use crate::simd::LANES;
 
-/// Plain points stand in for peaks that were not fitted if they have this many hits.
+/// Plain points can stand in for modes that were not fitted if they give this many effective
+/// samples.
 const HITS: f64 = 20.0;
-/// A region that plain points are this unlikely to meet was found by its scale or its place, and says
-/// nothing of others.
+/// A region in which fewer plain points than this are expected was found by its scale or its place.
+/// It is then no evidence that others like it exist.
 const LEAST_HITS: f64 = 0.01;
-/// Plain points that meet a peak less than once in a run may miss it in every replicate. The error
-/// bar allows for this many samples of it.
+/// A mode that plain points meet less than once in a run may be missed in every replicate. The
+/// error bar allows for this many samples of one.
 const UNSEEN_SAMPLES: f64 = 1.5;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -34,11 +35,11 @@ pub(crate) struct Fitted {
     pub ln_masses: Vec<f64>,
     /// The logarithm of a typical value where the integrand has its mass.
     pub ln_typical: f64,
-    /// Whether some value was not finite, which only the mixture can excuse.
+    /// Whether some value was not finite. Only the mixture knows where that can be ignored.
     pub has_non_finite: bool,
     /// Whether it found a region with sharp edges in a finite box.
     pub has_regions: bool,
-    /// Whether it ended with no evidence that it has every summit and the whole of every ridge.
+    /// Whether it ended with no evidence that it has every mode and the whole of every ridge.
     pub is_unfinished: bool,
 }
 
@@ -75,7 +76,7 @@ impl Fitted {
             (problem.axes.len(), self.proposal.slots().min(points as usize / LANES));
         let sampler = Arc::new(Sampler::new(&problem.axes, self.proposal.clone(), slots));
         let design = Design {
-            slots: sampler.cycle.clone(),
+            slots: sampler.slot_parts.clone(),
             thinning: exp(-sampler.ln_density(&vec![0.0; axes])).min(slots as f64),
             // The spare axis is for the radius.
             ..Design::new(Some(Sequence::Sobol), axes + 1)

@@ -1,38 +1,38 @@
-//! Rounds of sampling from the mixture, each of which corrects its shares and challenges its fits:
-//! population Monte Carlo (Cappé and others 2008).
+//! One iteration of population Monte Carlo (Cappé and others 2008): sample the proposal, and then
+//! correct its shares and its fits from the weighted samples.
 
 use std::sync::Arc;
 
-use super::non_finite::{NonFinite, bound_the_mass};
-
 use super::component::{Component, FAMILIES};
+use super::non_finite::{NonFinite, bound_the_mass};
 use super::proposal::{Proposal, Sampler};
 use crate::domain::Block;
 use crate::math::{exp, ln};
-use crate::set_up::Visit;
-use crate::set_up::effective_samples;
-use crate::set_up::{Halt, LN_ZERO, LnValues, Target, highest};
+use crate::set_up::{Halt, LN_ZERO, LnValues, Target, Visit, effective_samples, highest};
 use crate::simd::*;
 
-/// The shares of a peak's points that its product may get. The rest are round, with heavier tails.
+/// The shares of a component's points that its product density may get. The radial density always
+/// keeps some, for its heavier tails.
 const PRODUCT_SHARES: [f64; 3] = [0.0, 0.5, 0.9];
-/// The rounds are for the fits, so they need few plain points.
+/// The least share of plain points in an iteration. It is small, since they do little for the fits.
 const PLAIN_WHILE_FITTING: f64 = 0.06;
-/// A second law costs time, and must lower the mean square by this factor.
+/// A second family costs time, so it must lower the mean square by this factor.
 const WORTH_A_FAMILY: f64 = 0.97;
-/// A fit whose weights have a mean square below this is left alone.
+/// A fit whose weights have a mean square below this is left alone, since a new one would gain
+/// little.
 const GOOD: f64 = 1.15;
 /// A new fit must lower the mean square by this factor, after allowing for its fit to noise.
 const BETTER: f64 = 0.95;
-/// Weights are flattened until they are worth this many equal ones, and one more for each axis.
+/// Weights are tempered until their effective sample size is this, plus one for each axis.
 const LEAST_EFFECTIVE: f64 = 12.0;
-const MOST_FLATTENINGS: usize = 10;
-/// A point belongs to a peak that gives it this share of its density.
+/// Each tempering takes a square root, so this many bring any ratio of floats down to about 2.
+const MOST_TEMPERINGS: usize = 10;
+/// A refit skips the points to which its component gives less than this share of the density.
 const BELONGS: f64 = 1e-3;
 /// A sample whose score is under this many times the mean is explained, and need not be remembered.
 const EXPLAINED: f64 = 2.0;
 
-/// The samples of one round.
+/// The samples of one iteration.
 pub(super) struct Iteration {
     pub block: Block,
     sampler: Sampler,
@@ -43,7 +43,7 @@ pub(super) struct Iteration {
     pub sizes: Vec<f64>,
     /// For each output, the logarithm of the mean size of its scores.
     pub ln_masses: Vec<f64>,
-    /// The same for the terrain's heights, which stand for all outputs.
+    /// The same for the combined log density, which stands for all outputs.
     pub ln_mass: f64,
     /// For each output, the relative variance that plain points would have.
     pub plain_variances: Vec<f64>,
@@ -64,7 +64,7 @@ impl Iteration {
         let slots = proposal.slots().min(len / LANES);
         let sampler = Sampler::new(target.sides, Arc::new(proposal.clone()), slots);
         let parts = Vec::from_iter(
-            (0..len / LANES).map(|group| sampler.cycle[group * LANES * slots / len]),
+            (0..len / LANES).map(|group| sampler.slot_parts[group * LANES * slots / len]),
         );
         let mut cube = vec![0.0; (target.axes() + 1) * len];
         target.cube(target.axes() + 1, len).write(&mut cube, len);
@@ -158,22 +158,22 @@ impl Iteration {
         FAMILIES.map(|family| self.relative(component.ln_densities(family, &standard), ln_volume))
     }
 
-    /// Gives each peak its share, and a new fit if that is better. It returns the share of the
-    /// integral that belongs to peaks which got one.
+    /// Gives each component its share, and a new fit if that is better. It returns the share of the
+    /// integral that belongs to components which got one.
     pub(super) fn improve(&self, proposal: &mut Proposal) -> f64 {
         let (mut refitted, mut masses) = (0.0, 0.0);
-        for (component, slots) in proposal.components.iter_mut().zip(self.sampler.shares.chunks(2))
+        for (component, shares) in proposal.components.iter_mut().zip(self.sampler.shares.chunks(2))
         {
-            if slots == [0.0; 2] {
+            if shares == [0.0; 2] {
                 continue;
             }
-            let [round, product] = self.densities(component);
-            let claims = round.iter().zip(&product).map(|(a, b)| slots[0] * a + slots[1] * b);
+            let [radial, product] = self.densities(component);
+            let claims = radial.iter().zip(&product).map(|(a, b)| shares[0] * a + shares[1] * b);
             let claims = Vec::from_iter(claims);
             let own =
                 Vec::from_iter(self.sizes.iter().zip(&claims).map(|(size, claim)| size * claim));
             let mass = sum_of(&own, |own| own) / own.len() as f64;
-            let mut best = best_blend(&own, &[round, product]);
+            let mut best = best_blend(&own, &[radial, product]);
             if best.0 > GOOD
                 && let Some((refit, penalty)) = self.refit(component, &claims)
                 && let blend = best_blend(&own, &self.densities(&refit))
@@ -190,21 +190,21 @@ impl Iteration {
         refitted
     }
 
-    /// A fit to the samples that the peak `claims`, and the factor by which they flatter it. That is
-    /// zero if they were too uneven to judge any fit, and this one goes only part of the way.
+    /// A fit to the samples that the component `claims`, and the factor by which they flatter it.
+    /// The factor is zero if the weights had to be tempered, since they then cannot judge any fit.
     fn refit(&self, component: &Component, claims: &[f64]) -> Option<(Component, f64)> {
         let own = (0..claims.len()).filter(|&at| claims[at] > BELONGS && self.sizes[at] > 0.0);
         let (own, axes) = (Vec::from_iter(own), self.block.axes as f64);
         let mut sizes = Vec::from_iter(own.iter().map(|&at| self.sizes[at]));
         let least = (LEAST_EFFECTIVE + axes).min(own.len() as f64 / 4.0).max(LEAST_EFFECTIVE / 2.0);
-        for flattenings in 0..MOST_FLATTENINGS {
+        for temperings in 0..MOST_TEMPERINGS {
             let mut weights =
                 Vec::from_iter(sizes.iter().zip(&own).map(|(size, &at)| size * claims[at]));
             let (effective, sum) = (effective_samples(&weights), sum_of(&weights, |weight| weight));
             if effective >= least {
                 weights.iter_mut().for_each(|weight| *weight /= sum);
                 weights.resize(own.len().next_multiple_of(LANES), 0.0);
-                let penalty = if flattenings > 0 { 0.0 } else { 1.0 + (8.0 + axes) / effective };
+                let penalty = if temperings > 0 { 0.0 } else { 1.0 + (8.0 + axes) / effective };
                 return Some((
                     component.refitted(&self.block.select(&own), &weights, effective),
                     penalty,
@@ -237,15 +237,16 @@ fn mean_square(sizes: &[f64], densities: impl Iterator<Item = f64>) -> f64 {
     squares.sum::<f64>() * sizes.len() as f64 / (sum * sum)
 }
 
-/// The least mean square of any blend of the laws, and the product's share in it.
-fn best_blend(sizes: &[f64], [round, product]: &[Vec<f64>; 2]) -> (f64, f64) {
+/// The least mean square of any blend of the two families, and the product's share in it.
+fn best_blend(sizes: &[f64], [radial, product]: &[Vec<f64>; 2]) -> (f64, f64) {
     let blends = PRODUCT_SHARES.map(|share| {
-        let densities = round.iter().zip(product).map(|(a, b)| (1.0 - share) * a + share * b);
+        let densities = radial.iter().zip(product).map(|(a, b)| (1.0 - share) * a + share * b);
         (mean_square(sizes, densities), share)
     });
     let better = |best: (f64, f64), next: (f64, f64)| {
         if next.0 < WORTH_A_FAMILY * best.0 { next } else { best }
     };
-    // A round law that fits badly is too thin somewhere, and the product's tails lie elsewhere.
+    // A radial density that fits badly is too thin somewhere, and the product's tails lie
+    // elsewhere.
     blends.into_iter().skip(1).fold(blends[usize::from(blends[0].0 > GOOD)], better)
 }

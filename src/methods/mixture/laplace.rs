@@ -1,7 +1,7 @@
-//! The correlations at a summit, from its Hessian.
+//! The Laplace approximation at a mode: a frame in which the Hessian is a multiple of the identity.
 //!
-//! Every difference is taken at one radius. So a peak that is round in its frame shows none, whether
-//! its top is a parabola or a cusp.
+//! Every difference is taken at one radius. So a mode that is spherical in its frame shows no
+//! correlation, whether its top is a parabola or a cusp.
 
 use rand::RngExt;
 
@@ -12,24 +12,25 @@ use crate::math::linear::{eigen, scaled};
 use crate::math::ln;
 use crate::set_up::{Halt, LN_ZERO, Target};
 
-/// Differences are taken this many widths out, where a smooth peak is still a parabola.
+/// Differences are taken this many widths out, where a smooth log density is still a parabola.
 const RADIUS: f64 = 0.3;
-/// The pairs of random directions on which a peak must look uncorrelated.
+/// A mode that looks uncorrelated on this many pairs of random directions is spared a Hessian,
+/// which takes 2d² evaluations.
 const TESTS: usize = 4;
 /// Correlations whose squares add up to less than this one's add under 1% to the variance.
-const NEGLIGIBLE: f64 = 0.1;
+const HARMLESS_CORRELATION: f64 = 0.1;
 /// The work on a Hessian grows as the cube of the axes, and takes a second at this many.
-const MOST_AXES: usize = 256;
+const MOST_HESSIAN_AXES: usize = 256;
 /// The curvature is measured up to this many times, each in the frame that the last one gave.
 const MOST_PASSES: usize = 4;
-/// A peak is at least this many floats wide.
+/// A mode must be this many floats wide, or rounding would distort its samples.
 const FEWEST_FLOATS: f64 = 64.0;
 /// One pass stretches a direction by at most this, since its curvature may be noise.
 const MOST_STRETCH: f64 = 100.0;
 
 impl Mode {
-    /// Finds a frame in which the peak is round, after each climb that `maximise` makes. That gives a
-    /// guess at the widths, or none to give up. It returns whether there is a peak.
+    /// Alternates `maximise` with fitting the frame, and returns whether there is a mode to sample.
+    /// `maximise` gives a guess at the widths, or none to give up.
     pub(super) fn fit(
         &mut self,
         target: &mut Target,
@@ -49,11 +50,12 @@ impl Mode {
         Ok(self.frame.ln_volume() > ln_spacings.sum::<f64>())
     }
 
-    /// Stretches the frame until the peak is round in it. It returns whether that changed anything.
+    /// Stretches the frame along the Hessian's eigenvectors, and returns whether that changed
+    /// anything.
     fn decorrelate(&mut self, target: &mut Target, reserve: u64) -> Result<bool, Halt> {
         let axes = target.axes();
         let is_affordable = (2 * axes * axes + 4 * TESTS) as u64 + reserve <= target.left;
-        if axes > MOST_AXES || !is_affordable || !self.is_correlated(target)? {
+        if axes > MOST_HESSIAN_AXES || !is_affordable || !self.is_correlated(target)? {
             return Ok(false);
         }
         let (mut hessian, side) = (Vec::<Vec<f64>>::new(), RADIUS / 2f64.sqrt());
@@ -79,7 +81,7 @@ impl Mode {
         let before = self.frame.steps.len();
         for (value, direction) in eigen(hessian).into_iter().filter(|_| mean > 0.0) {
             let factor = (mean / value.abs()).sqrt().min(MOST_STRETCH);
-            if (factor - 1.0).abs() > NEGLIGIBLE / 2.0 / (axes as f64).sqrt() {
+            if (factor - 1.0).abs() > HARMLESS_CORRELATION / 2.0 / (axes as f64).sqrt() {
                 self.frame.steps.push(Step::Stretch(direction, factor));
             }
         }
@@ -101,7 +103,8 @@ impl Mode {
         let drops = Vec::from_iter(
             ln_densities.chunks(2).map(|ends| 2.0 * self.ln_density - ends[0] - ends[1]),
         );
-        let differs = |drop: &f64| (drop / drops[0] - 1.0).abs() > 2.0 * NEGLIGIBLE / axes;
+        let differs =
+            |drop: &f64| (drop / drops[0] - 1.0).abs() > 2.0 * HARMLESS_CORRELATION / axes;
         Ok(!ln_densities.contains(&LN_ZERO) && drops.iter().any(differs))
     }
 }

@@ -1,32 +1,24 @@
-//! Where a layer at a bound ends.
+//! Finds where a boundary layer ends.
 //!
-//! A wide search meets a layer at any depth, where its value stands for next to no volume. The mass
-//! lies at the layer's inner end, so the value is followed inward, an axis at a time.
+//! A wide search may meet a layer very near to a bound, where the value stands for almost no
+//! volume. The mass lies at the layer's inner edge, which bisection finds, one axis at a time.
+//! Depth is the logarithm of nearness to the bound.
 
 use crate::domain::{Axis, Frame};
-use crate::set_up::{Halt, Target};
-use crate::set_up::{Visit, ln_extent};
+use crate::set_up::{Halt, Target, Visit, ln_extent};
 
-/// A typical point is this many widths from the summit on each axis, and so on no pole there.
+/// A typical point is this many widths from the mode on each axis, so it avoids a pole at the mode.
 const TYPICAL: f64 = 0.57;
-/// Floats at a bound of 1 end just past this depth, in factors of e, and a pole looks level beyond.
+/// Floats next to a bound of 1 run out just past this depth, and a pole looks level beyond it.
 const DEEPEST: f64 = 33.0;
-/// A layer has ended where its value is a factor of e short of the power law that it has deep down.
+/// A layer has ended where its log value is this far below the power law that it follows deep down.
 const SHORTFALL: f64 = 1.0;
-/// The end is placed to within this, a factor of 2.
+/// Bisection places the edge to within this depth, a factor of 2.
 const BRACKET: f64 = 0.7;
-/// That takes about this many evaluations for an axis.
+/// Following takes about this many evaluations for each axis.
 pub(super) const STEPS: usize = 6;
 
-/// A visit that an output's density does not explain.
-pub(super) struct Suspect {
-    pub point: Vec<f64>,
-    pub ln_densities: Vec<f64>,
-    pub ln_volume: f64,
-    pub output: usize,
-}
-
-/// What following a value has shown.
+/// A layer in which one output is a product of powers of the distances to the bounds.
 pub(super) struct Layer {
     output: usize,
     /// The logarithm of its value, less what its powers add.
@@ -59,19 +51,22 @@ impl Layer {
     }
 }
 
-/// Moves towards a `mode` for as long as the value lasts, and visits every point on the way.
+/// Moves from a visit, given with its log Jacobian, towards a `mode` for as long as the output
+/// keeps its value. It records every point on the way.
 pub(super) fn follow_inward(
     target: &mut Target,
-    suspect: Suspect,
+    (start, ln_jacobian): (Visit, f64),
+    output: usize,
     mode: &Frame,
 ) -> Result<Layer, Halt> {
-    let (Suspect { mut point, ln_volume, output, .. }, sides) = (suspect, target.sides);
-    let ln_share = ln_volume - ln_extent(sides, &point);
+    let (mut point, sides) = (start.point.to_vec(), target.sides);
+    let ln_share = start.ln_volume - ln_extent(sides, &point);
     let mut ln_value_at = |point: &[f64]| {
-        let ln_densities = target.visit_at(point, ln_extent(sides, point) + ln_share)?;
-        Ok::<_, Halt>(ln_densities[output] - target.ln_jacobian(point))
+        let (ln_densities, ln_jacobian) =
+            target.visit_at(point, ln_extent(sides, point) + ln_share)?;
+        Ok::<_, Halt>(ln_densities[output] - ln_jacobian)
     };
-    let (mut ln_value, mut followed) = (ln_value_at(&point)?, Vec::new());
+    let (mut ln_value, mut followed) = (start.ln_densities[output] - ln_jacobian, Vec::new());
     for (axis, (side, typical)) in
         sides.iter().zip(mode.point(&vec![TYPICAL; sides.len()])).enumerate()
     {

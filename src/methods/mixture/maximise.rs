@@ -1,36 +1,41 @@
-//! From a seed up to a local maximum, by L-BFGS (Nocedal 1980) on central differences.
+//! From a start up to a local maximum, by L-BFGS (Nocedal 1980) on central differences.
 //!
-//! Each axis keeps its own step, over which the height bends by a set amount. So any units will do,
-//! and a cusp or some noise looks like a round top.
+//! Each axis keeps its own step, over which the log density *bends* by a set amount: it falls that
+//! far below its tangent. So any units will do, and a cusp or some noise looks like a smooth top.
 
 use crate::domain::{Block, Frame, LN_ROOT_TAU};
 use crate::math::linear::{along, dot, scaled};
 use crate::math::ln;
 use crate::set_up::{Halt, LN_ZERO, Target};
 
-/// The bend over a step while climbing, and the factor by which it may be off. A normal peak bends
-/// this much over a third of its width.
-const MAXIMISING: (f64, f64) = (0.05, 8.0);
-/// The same for the final widths, which are then a normal peak's standard deviations.
-const MEASURING: (f64, f64) = (0.5, 1.5);
-/// A bend must be this share of the height, to stand clear of its rounding.
+/// A normal density bends this much over a third of its width. A slope needs only a rough step.
+const FOR_SLOPES: Bend = Bend { wanted: 0.05, slack: 8.0 };
+/// A normal density bends this much over one standard deviation, so the step measures the width.
+const FOR_WIDTHS: Bend = Bend { wanted: 0.5, slack: 1.5 };
+/// A bend must be this share of the log density, to stand clear of its rounding.
 const ROUNDING: f64 = 1e-11;
-/// A step changes by at most this factor at a time, and so by 10⁶⁰ in all.
-const MOST_CHANGE: f64 = 32.0;
+/// A step changes by at most this factor at a time, since a bend far from the wanted one says
+/// little.
+const MOST_STEP_CHANGE: f64 = 32.0;
+/// This many changes span a factor of 10⁶⁰, which covers any choice of units.
 const MOST_TRIES: usize = 40;
-/// A climb ends once a step gains less height than this, a tenth of a width from the top.
+/// A maximisation ends once a step gains less than this, which is a tenth of a width from the top.
 const LEAST_GAIN: f64 = 0.005;
 /// A quadratic takes one step an axis. A curved ridge, or a tail with no scale, may take this many more.
 const MOST_STEPS: usize = 250;
-/// A climb is on a pole that converges if its widths have shrunk by e^this on every axis, while its
-/// height has risen and its mass has fallen by e^that. On one that diverges, it goes on until floats end.
-const POLE: (f64, f64) = (7.0, 4.0);
+/// A maximisation may be in an integrable pole once its widths have shrunk by e^this on every axis.
+/// In a pole that diverges, it goes on until floats run out.
+const POLE_SHRINKAGE: f64 = 7.0;
+/// The density must also have risen, and the mass have fallen, by e^this. A cusp does not do both.
+const POLE_MARGIN: f64 = 4.0;
+/// L-BFGS keeps this many pairs of steps and changes of gradient, within the usual 3 to 20.
 const REMEMBERED: usize = 16;
-/// A line search lengthens or shortens its step by this factor.
+/// A line search lengthens its step by this factor, and shortens it by the square.
 const REACH: f64 = 3.0;
+/// After this many, the step is 10⁻⁸ of the first, and the direction is given up.
 const MOST_SHORTENINGS: usize = 8;
 
-/// A point with its height, and a frame there.
+/// A local maximum, with its log density and a frame there.
 #[derive(Clone)]
 pub(super) struct Mode {
     pub frame: Frame,
@@ -39,18 +44,25 @@ pub(super) struct Mode {
     pub is_truncated: bool,
     /// Whether it lies beside a pole, where the mass is, and not on top of anything.
     pub is_pole: bool,
-    /// Whether its last climb ended for want of steps, and not of slope.
+    /// Whether its last maximisation ran out of steps before the slope vanished.
     pub is_unconverged: bool,
-    /// If it is the likeliest point of a rare event, the planes that meet there, whose normals are the
-    /// frame's first axes. There are none where the boundary curves towards the origin.
+    /// If it is the design point of a rare event, how many planes meet there. Their normals are the
+    /// frame's first axes. There are none where the limit state curves towards the origin.
     pub planes: Option<usize>,
+}
+
+/// The bend that a difference step should have.
+struct Bend {
+    wanted: f64,
+    /// The factor by which it may be off.
+    slack: f64,
 }
 
 /// The differences along each axis of a frame.
 struct Stencil {
     steps: Vec<f64>,
     slopes: Vec<f64>,
-    /// The size of the height's drop, as the mean of both sides.
+    /// The size of the drop in log density, as the mean of both sides.
     bends: Vec<f64>,
     is_truncated: bool,
 }
@@ -61,21 +73,21 @@ impl Stencil {
         target: &mut Target,
         Mode { frame, ln_density, .. }: &Mode,
         mut steps: Vec<f64>,
-        (wanted, slack): (f64, f64),
+        Bend { wanted, slack }: Bend,
     ) -> Result<Self, Halt> {
         let (axes, wanted) = (steps.len(), wanted.max(ROUNDING * ln_density.abs()));
         let (mut slopes, mut bends) = (vec![0.0; axes], vec![wanted; axes]);
         let (mut brackets, mut is_truncated) = (vec![[0.0, f64::INFINITY]; axes], false);
-        let mut open = Vec::from_iter(0..axes);
+        let mut pending = Vec::from_iter(0..axes);
         for tries_left in (0..MOST_TRIES).rev() {
-            let mut block = Block::zeros(axes, 2 * open.len());
-            for (pair, &axis) in open.iter().enumerate() {
+            let mut block = Block::zeros(axes, 2 * pending.len());
+            for (pair, &axis) in pending.iter().enumerate() {
                 *block.at_mut(2 * pair, axis) = -steps[axis];
                 *block.at_mut(2 * pair + 1, axis) = steps[axis];
             }
             let ln_densities = target.ln_densities(&frame.placed(block))?;
             let mut pairs = ln_densities.chunks(2);
-            open.retain(|&axis| {
+            pending.retain(|&axis| {
                 let Some(&[down, up]) = pairs.next() else { return false };
                 let (step, [short, long]) = (steps[axis], &mut brackets[axis]);
                 let (rise, bend) = match (down > LN_ZERO, up > LN_ZERO) {
@@ -95,20 +107,21 @@ impl Stencil {
                     bends[axis] = if is_found { bend } else { wanted };
                     return false;
                 }
-                let next = step * (wanted / bend).sqrt().clamp(MOST_CHANGE.recip(), MOST_CHANGE);
+                let next =
+                    step * (wanted / bend).sqrt().clamp(MOST_STEP_CHANGE.recip(), MOST_STEP_CHANGE);
                 let is_inside = *short * 1.2 < next && next * 1.2 < *long;
                 let middle = short.sqrt() * long.sqrt();
                 steps[axis] = if is_inside || !middle.is_normal() { next } else { middle };
                 true
             });
-            if open.is_empty() {
+            if pending.is_empty() {
                 break;
             }
         }
         Ok(Self { steps, slopes, bends, is_truncated })
     }
 
-    /// The width that a normal peak with these bends has on each axis.
+    /// The standard deviation on each axis of a normal density with these bends.
     fn widths(&self) -> Vec<f64> {
         self.steps.iter().zip(&self.bends).map(|(step, bend)| step / (2.0 * bend).sqrt()).collect()
     }
@@ -140,13 +153,13 @@ impl Mode {
         }
     }
 
-    /// The logarithm of the integral of a normal peak with its height and widths.
+    /// The Laplace approximation to the logarithm of its mass.
     pub(super) fn ln_mass(&self) -> f64 {
         self.ln_density + self.frame.ln_volume() + self.frame.centre.len() as f64 * LN_ROOT_TAU
     }
 
-    /// Climbs for as long as `goes_on` says, given the evaluations left, and returns about the widths
-    /// there. A `fixed` axis of the frame stays as it is.
+    /// Ascends for as long as `goes_on` says, given the evaluations left, and returns the rough
+    /// widths there. A `fixed` axis of the frame stays as it is.
     pub(super) fn maximise(
         &mut self,
         target: &mut Target,
@@ -155,11 +168,11 @@ impl Mode {
     ) -> Result<Vec<f64>, Halt> {
         let (axes, mut memory) = (target.axes(), Vec::<[Vec<f64>; 2]>::new());
         let measure = |target: &mut Target, mode: &Self, steps| {
-            let mut stencil = Stencil::new(target, mode, steps, MAXIMISING)?;
+            let mut stencil = Stencil::new(target, mode, steps, FOR_SLOPES)?;
             fixed.into_iter().for_each(|axis| stencil.slopes[axis] = 0.0);
             Ok::<_, Halt>(stencil)
         };
-        let mut stencil = measure(target, self, vec![(2.0 * MAXIMISING.0).sqrt(); axes])?;
+        let mut stencil = measure(target, self, vec![(2.0 * FOR_SLOPES.wanted).sqrt(); axes])?;
         self.is_unconverged = true;
         let mut heaviest = (self.clone(), stencil.widths());
         for _ in 0..axes + MOST_STEPS {
@@ -186,8 +199,8 @@ impl Mode {
             let gain = self.ln_density - heaviest.0.ln_density;
             if gain > ln_shrinkage {
                 heaviest = (self.clone(), widths);
-            } else if ln_shrinkage > POLE.0 * axes as f64
-                && (POLE.1..ln_shrinkage - POLE.1).contains(&gain)
+            } else if ln_shrinkage > POLE_SHRINKAGE * axes as f64
+                && (POLE_MARGIN..ln_shrinkage - POLE_MARGIN).contains(&gain)
             {
                 *self = Self { is_pole: true, is_unconverged: false, ..heaviest.0 };
                 return Ok(heaviest.1);
@@ -202,7 +215,7 @@ impl Mode {
             self.frame.scale(guess);
             return Ok(());
         }
-        let stencil = Stencil::new(target, self, guess, MEASURING)?;
+        let stencil = Stencil::new(target, self, guess, FOR_WIDTHS)?;
         self.frame.scale(stencil.widths());
         self.is_truncated = stencil.is_truncated;
         Ok(())

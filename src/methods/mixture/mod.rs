@@ -1,13 +1,17 @@
 //! [`Method::Peaks`](crate::Method::Peaks): importance sampling from a mixture with a component for each
 //! mode.
 //!
-//! 1. A multistart search finds the modes (`multistart`, `starts`, `maximise`), or the design points of a rare
-//!    event (`design_point`, `tails`).
-//! 2. Each gets a Laplace approximation (`laplace`), and then tabulated profiles (`scan`, `tables`).
-//! 3. Iterations of population Monte Carlo correct the shares and the fits (`refine`, `iteration`, `moments`),
-//!    and add components for the values that the proposal does not explain (`audit`, `layers`, `incremental`).
+//! 1. A multistart search finds the modes (`multistart`, `starts`, `maximise`), or the design points
+//!    of a rare event (`design_point`, `tails`). `quick_search` stops early if plain points will do.
+//! 2. Each mode gets a Laplace approximation (`laplace`), and then tabulated marginals (`scan`,
+//!    `tables`).
+//! 3. Population Monte Carlo corrects the shares and the fits (`refine`, `iteration`, `moments`).
+//!    Values that the proposal does not explain get new components (`audit`, `layers`,
+//!    `incremental`), and non-finite ones are judged by `non_finite`.
 //!
-//! The measurement samples the result (`proposal`, `component`, `profile`, `fitted`).
+//! The measurement samples the result (`proposal`, `component`, `profile`, `fitted`). *Plain*
+//! points are those that would be drawn with no fit. A *width* is a standard deviation of a Laplace
+//! approximation.
 
 mod audit;
 mod component;
@@ -34,24 +38,29 @@ mod tests;
 
 pub(crate) use fitted::Fitted;
 
-use crate::domain::Frame;
-use crate::set_up::{Halt, LN_ZERO, Search, Target, unless_spent};
 use component::Component;
 use maximise::Mode;
 use multistart::QUICK_STARTS;
 use proposal::{Proposal, Sampler};
 
-/// One axis of the Sobol sequence is kept for a radius.
+use crate::domain::Frame;
+use crate::set_up::{Halt, LN_ZERO, Search, Target, unless_spent};
+
+/// The Sobol table has 1,024 axes, and one is kept for a radius.
 pub(crate) const MOST_AXES: usize = 1_023;
-/// Every sample needs the density of every peak.
+/// Every sample needs the density of every component, so time grows with their number.
 const MOST_COMPONENTS: usize = 32;
-/// A summit whose height and width give it e^−this of another's mass is of no account.
-const NEGLIGIBLE: f64 = 21.0;
-/// Climbs that pass no valley may waste one part in this many of the budget, or the second number.
-const BLIND: (u64, u64) = (32, 600);
-/// Plain points resolve a peak if the budget has this many of them for each that counts.
+/// A mass that is e^−this of another, under 10⁻⁹, is negligible beside it.
+const LN_NEGLIGIBLE_MASS: f64 = 21.0;
+/// A *blind* maximisation starts from a point that no valley separates from a known mode. Those
+/// that find nothing may waste one part in this many of the budget.
+const BLIND_PARTS: u64 = 32;
+/// They may always waste this many evaluations, so that a small budget can afford a few.
+const LEAST_BLIND_ALLOWANCE: u64 = 600;
+/// Plain points resolve a mode if they give it this many effective samples, for an error of 6%.
 pub(crate) const FEWEST_PLAIN: f64 = 300.0;
 
+/// The state of the set-up, from the first start to the last iteration.
 struct ModeSearch<'t, 'a> {
     target: &'t mut Target<'a>,
     /// The budget for which it is sized.
@@ -61,33 +70,34 @@ struct ModeSearch<'t, 'a> {
     modes: Vec<Mode>,
     /// The logarithm of the mass of the heaviest of them.
     ln_heaviest: f64,
-    /// The peaks that lie on no summit.
+    /// The indices of the components that are not centred on a mode.
     off_mode: Vec<usize>,
-    /// How many of the peaks have had their ridges followed.
+    /// How many components have had their ridges followed.
     followed: usize,
-    /// What the last new summit took to reach, unless it was an event's, and what climbs that pass no
-    /// valley may yet waste.
+    /// The evaluations that it took to reach the last new mode, other than a design point.
     maximisation_cost: u64,
+    /// The evaluations that blind maximisations may still waste.
     blind_allowance: u64,
-    /// The seeds that were drawn at random and have led to a summit of some account.
+    /// How many random starts have led to a major mode.
     trials: u64,
-    /// Whether the search for summits has yet to show that it has them all.
+    /// Whether the search has yet to meet its stopping rule.
     is_unfinished: bool,
     has_unconverged_mode: bool,
 }
 
-/// What a hunt is for.
+/// What a mode search looks for.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Aim {
+    /// Every mode.
     Full,
-    /// Only those that plain points would not resolve.
+    /// Only modes that plain points would not resolve.
     Quick,
     /// Only a rare event of normal variables, beyond the background that plain points have shown.
     Tails,
 }
 
-/// Hunts as suits a run of `budget` evaluations. It gives none if it finds nothing of its `aim`.
-/// The `hints` are more seeds, in open coordinates.
+/// Fits a proposal for a run of `budget` evaluations, or gives none if it finds nothing of its
+/// `aim`. The `hints` are extra starts, in unconstrained coordinates.
 pub(crate) fn search(
     target: &mut Target,
     budget: u64,
@@ -105,7 +115,7 @@ pub(crate) fn search(
         off_mode: Vec::new(),
         followed: 0,
         maximisation_cost: u64::MAX,
-        blind_allowance: (budget / BLIND.0).max(BLIND.1),
+        blind_allowance: (budget / BLIND_PARTS).max(LEAST_BLIND_ALLOWANCE),
         trials: 0,
         is_unfinished: true,
         has_unconverged_mode: false,
@@ -171,7 +181,7 @@ impl ModeSearch<'_, '_> {
         Ok(unless_spent(outcome).map(drop)?)
     }
 
-    /// Gives each new summit its peak.
+    /// Gives each new mode its component and its support.
     fn scan(&mut self) -> Result<(), Halt> {
         for mode in &self.modes[self.proposal.supports.len()..] {
             let (component, support) = mode.scanned(self.target)?;
@@ -181,7 +191,7 @@ impl ModeSearch<'_, '_> {
         Ok(())
     }
 
-    /// Adds a round peak at the origin, for an event that lies all around it.
+    /// Adds a radial component at the origin, for an event that lies all around it.
     fn surround(&mut self) -> Result<(), Halt> {
         let origin = Mode::new(Frame::at(vec![0.0; self.target.axes()]), LN_ZERO);
         if let (Some(radius), _) = origin.scan_radius(self.target)? {

@@ -1,4 +1,4 @@
-//! A peak fitted to weighted samples, by their moments.
+//! Fits a component to weighted samples, by moment matching.
 //!
 //! Noise in a fit adds variance on every axis. So each estimate is shrunk towards the earlier fit by
 //! as much as noise explains.
@@ -16,10 +16,11 @@ const CLEAR: f64 = 3.5;
 const MOST_SQUARE: f64 = 8.0;
 /// The work on correlations grows as the cube of the axes.
 const MOST_CORRELATED_AXES: usize = 128;
-/// Weighted samples of a peak that is not normal are this much noisier than theory says.
+/// Weighted moments of a density that is not normal have about this many times the normal variance.
 const CAUTION: f64 = 1.5;
-/// One fit changes a variance by at most this factor.
-const MOST_CHANGE: f64 = 100.0;
+/// One fit shrinks a variance, or grows a width, by at most this factor, since a few samples may
+/// dominate.
+const MOST_REFIT_CHANGE: f64 = 100.0;
 /// A histogram needs a few samples for each knot.
 const LEAST_FOR_TABLES: f64 = 60.0;
 /// An axis gets a table if a normal density would add this much variance there, beyond noise.
@@ -63,7 +64,7 @@ impl Component {
         let means = Vec::from_iter((0..axes).map(|axis| standard.moment(&near, axis, None)));
         let deviations = Vec::from_iter((0..axes).map(|axis| {
             let variance = standard.moment(&near, axis, Some(axis)) - means[axis] * means[axis];
-            variance.clamp(MOST_CHANGE.recip(), MOST_CHANGE * MOST_CHANGE).sqrt()
+            variance.clamp(MOST_REFIT_CHANGE.recip(), MOST_REFIT_CHANGE * MOST_REFIT_CHANGE).sqrt()
         }));
         let shifts =
             shrunk(means.iter().zip(&deviations).map(|(mean, unit)| mean / unit).collect(), noise);
@@ -127,7 +128,7 @@ fn stretches(axes: usize, correlation: impl Fn(usize, usize) -> f64, noise: f64)
     }
     let spread = (noise * axes as f64).sqrt();
     let stretch = |(variance, direction): (f64, Vec<f64>)| {
-        let factor = variance.max(MOST_CHANGE.recip()).sqrt();
+        let factor = variance.max(MOST_REFIT_CHANGE.recip()).sqrt();
         ((factor - 1.0).abs() > spread).then_some(Step::Stretch(direction, factor))
     };
     eigen(matrix).into_iter().filter_map(stretch).collect()

@@ -1,78 +1,96 @@
-//! Finding the summits: which seeds to climb from, and when to stop.
+//! Multistart optimisation: which starts to maximise from, and when to stop.
 //!
-//! It is a multistart search. A seed that a climb or the hill–valley test assigns to a summit is one
-//! trial, and the search ends by the Bayesian rule of Boender and Rinnooy Kan (1987).
+//! A random start that a maximisation or the hill–valley test assigns to a mode is one *trial*. The
+//! search ends by the Bayesian stopping rule of Boender and Rinnooy Kan (1987).
 
 use super::maximise::Mode;
 use super::starts::{Start, Starts, WIDENING, WIDENING_IF_LOST};
-use super::{MOST_COMPONENTS, ModeSearch, NEGLIGIBLE, design_point};
+use super::{LN_NEGLIGIBLE_MASS, MOST_COMPONENTS, ModeSearch, design_point};
 use crate::domain::Frame;
 use crate::math::linear::dot;
-use crate::set_up::Search;
-use crate::set_up::{Halt, Target};
+use crate::set_up::{Halt, Search, Target};
 
-/// A search takes one part in this many of the budget at a time, and up to this many points.
-const SEARCH: (u64, u64) = (24, 4_096);
-/// A glance looks at up to this many points of each search.
+/// The first draw of starts takes one part in this many of the budget, so that it can be repeated.
+const SEARCH_PARTS: u64 = 24;
+/// A draw has at most this many points, since each new mode ranks them all again.
+const LONGEST_SEARCH: u64 = 4_096;
+/// A quick search uses at most this many points of a draw, to keep easy integrals cheap.
 pub(super) const QUICK_STARTS: usize = 1_024;
-/// Each later draw of seeds takes this many times fewer. But it needs the second number for each
-/// summit, or it would pass over the one mirror image that is missing.
+/// Later draws are this many times smaller, since they aim at likely places.
 const LATER_DRAW: u64 = 4;
+/// A later draw has at least this many points for each mode, or it would pass over the one mirror
+/// image that is missing.
 const DRAWN_FOR_A_MODE: u64 = 24;
-/// A draw and its tests take about half of this, and fitting a peak takes the rest.
+/// Another draw needs this many evaluations: half for itself and its tests, and half to fit a mode.
 const LEAST_FOR_ANOTHER_DRAW: u64 = 512;
-/// The search may end once this share of the seeds is expected to lead to summits that it lacks.
+/// The search may end once under this share of starts is expected to lead to unknown modes.
 const UNCOVERED: f64 = 0.01;
-/// With several summits, so many draws in a row must also lead to nothing new. Where nearly every point
-/// gives zero, trials are too few for the rule, and the second number of draws stands in for it.
-const VAIN_DRAWS: (usize, usize) = (2, 4);
-/// Summits that are of no account are remembered too, up to this many in all.
+/// With several modes, this many draws in a row must also find nothing new, since basins are
+/// unequal.
+const VAIN_DRAWS: usize = 2;
+/// Where nearly every point gives zero, trials are too few for the rule. This many draws that find
+/// nothing then end the search.
+const VAIN_DRAWS_IF_FEW_TRIALS: usize = 4;
+/// Negligible modes are remembered too, so that they are not found again, up to this many in all.
 const MOST_MODES: usize = 3 * MOST_COMPONENTS;
-/// A climb leaves this many evaluations for each axis, to measure its widths with.
+/// A maximisation leaves this many evaluations for each axis, to measure the widths.
 const LEFT_FOR_WIDTHS: u64 = 32;
-/// A boundary that curves towards the origin has a likeliest point in every direction. Once this many
-/// are known, the rest are left to the rounds.
+/// A limit state that curves towards the origin has a design point in every direction. Once this
+/// many are known, the rest are left to population Monte Carlo.
 const MOST_CURVED: usize = 2;
-/// However lost it is, it leaves one part in this many of the budget to fit what it may yet find.
+/// A search that has found nothing still leaves one part in this many of the budget, to fit what it
+/// may yet find.
 const LEFT_FOR_FITS: u64 = 6;
-/// With fewer seeds than this, a search is repeated a few times, since a second peak may have none.
+/// A draw is repeated if it gives fewer nonzero starts than this, since a second mode may have
+/// none.
 const ENOUGH_STARTS: usize = 64;
+/// It is repeated at most this many times once it has any start.
 const MOST_REPEATS: usize = 3;
-/// Seeds are taken by their promise until one in a row for each so many evaluations has led to no
-/// new peak, within these bounds. A climb that leads to none counts as this many seeds.
-const PATIENCE: (u64, u64, u64) = (1_024, 16, 96);
+/// Starts are taken by priority until too many in a row find no new mode. One such failure is
+/// allowed for each this many evaluations of the budget.
+const BUDGET_FOR_A_FAILURE: u64 = 1_024;
+/// Any budget allows two failed maximisations.
+const LEAST_PATIENCE: u64 = 2 * FAILED_MAXIMISATION;
+/// No budget allows more than twelve, since by then a new draw is the better use of it.
+const MOST_PATIENCE: u64 = 12 * FAILED_MAXIMISATION;
+/// A maximisation that finds no new mode counts as this many failures, since it costs far more than
+/// a hill–valley test.
 const FAILED_MAXIMISATION: u64 = 8;
-/// A seed with this much promise is climbed from even if no valley shows.
+/// A start whose priority is above this gets a blind maximisation: one with no hill–valley test.
 const HIGH_PRIORITY: f64 = 0.5;
-/// Each may take this many times as long as the last summit took.
+/// A blind maximisation may cost this many times as much as the last one that found a mode.
 const LONGEST_BLIND: u64 = 3;
-/// A climb that comes within this many widths of a summit, squared, and no higher, is on it.
+/// A maximisation has reached a known mode if it is no higher, and its squared distance in widths
+/// is under this.
 const SAME_MODE: f64 = 2.0;
-/// A seed is on a summit if it lies within this many widths of where a normal peak has its height.
+/// A start belongs to a mode if the Laplace approximation has its density within this many widths
+/// of it. That saves a hill–valley test.
 const AS_FITTED: f64 = 0.1;
-/// A glance at one summit has patience for one climb and a few valleys.
+/// A quick search that knows one mode stops after one failed maximisation and one more failure.
 const QUICK_PATIENCE: u64 = FAILED_MAXIMISATION + 1;
 
-/// Where a climb has led.
+/// Where a maximisation has led.
 #[derive(Debug, PartialEq)]
 pub(super) enum Reached {
     New,
     Known,
-    /// A summit of no account, or none.
+    /// A negligible mode, or none.
     Nothing,
 }
 
-/// Whether so many trials, which led to so many summits, leave few seeds for any other.
+/// Boender and Rinnooy Kan's rule: whether so many trials, which found so many modes, leave little
+/// room for another basin.
 fn covers(trials: u64, modes: usize) -> bool {
     let (trials, modes) = (trials as f64, modes as f64);
     modes * (modes + 1.0) < UNCOVERED * trials * (trials - 1.0)
 }
 
 impl ModeSearch<'_, '_> {
-    /// Climbs from these seeds, and then from new ones until they lead to nothing.
+    /// Maximises from these starts, and then from new draws until they find nothing.
     pub(super) fn multistart(&mut self, mut starts: Starts) -> Result<(), Halt> {
         self.maximise_from(&mut starts)?;
-        // A lone summit has had one draw, among these seeds. That must do if there is little to spare.
+        // These starts include one draw around a lone mode. That must do if there is little to
+        // spare.
         let is_enough = self.is_unimodal() || self.target.left < LEAST_FOR_ANOTHER_DRAW;
         let mut in_vain = usize::from(self.major().count() == 1 && is_enough);
         loop {
@@ -81,7 +99,7 @@ impl ModeSearch<'_, '_> {
                 return Ok(());
             }
             let has_evidence = self.is_unimodal() || covers(self.trials, known);
-            let least = if has_evidence { known.min(VAIN_DRAWS.0) } else { VAIN_DRAWS.1 };
+            let least = if has_evidence { known.min(VAIN_DRAWS) } else { VAIN_DRAWS_IF_FEW_TRIALS };
             if in_vain >= least {
                 self.is_unfinished = false;
                 return Ok(());
@@ -111,13 +129,13 @@ impl ModeSearch<'_, '_> {
     }
 
     fn maximise_from(&mut self, starts: &mut Starts) -> Result<(), Halt> {
-        let patience = (self.budget / PATIENCE.0).clamp(PATIENCE.1, PATIENCE.2);
+        let patience = (self.budget / BUDGET_FOR_A_FAILURE).clamp(LEAST_PATIENCE, MOST_PATIENCE);
         let mut failures = 0;
         loop {
             let is_unimodal = self.is_unimodal();
             let is_patient = failures < if is_unimodal { QUICK_PATIENCE } else { patience };
             let known = self.major().count();
-            // Past that, the highest seeds serve as trials, for as long as they lead to summits that count.
+            // After that, the highest starts serve as trials, while they lead to major modes.
             let wants_trials = !is_unimodal && known > 0 && !covers(self.trials, known);
             let goes_on = is_patient || wants_trials && failures < 2 * patience;
             let Some(Start { point, ln_density, priority, is_trial }) =
@@ -126,7 +144,7 @@ impl ModeSearch<'_, '_> {
                 return Ok(());
             };
             let (left, cost) = (self.target.left, self.maximisation_cost);
-            // From far away, the path to one peak may rise all the way past another.
+            // From far away, the path to one mode may rise all the way past another.
             let is_blind =
                 is_patient && priority > HIGH_PRIORITY && cost < self.blind_allowance.min(left / 4);
             let mut is_major =
@@ -171,10 +189,10 @@ impl ModeSearch<'_, '_> {
 
     pub(super) fn is_major(&self, mode: &Mode) -> bool {
         // Another output may have all of its mass there.
-        mode.ln_mass() > self.ln_heaviest - NEGLIGIBLE || self.target.constants.len() > 1
+        mode.ln_mass() > self.ln_heaviest - LN_NEGLIGIBLE_MASS || self.target.constants.len() > 1
     }
 
-    /// The summits that are of some account.
+    /// The modes whose mass is not negligible.
     pub(super) fn major(&self) -> impl Iterator<Item = &Mode> {
         self.modes.iter().filter(|mode| self.is_major(mode))
     }
@@ -189,7 +207,7 @@ impl ModeSearch<'_, '_> {
     }
 
     pub(super) fn search_len(&self) -> usize {
-        self.target.held((self.budget / SEARCH.0).min(SEARCH.1))
+        self.target.held((self.budget / SEARCH_PARTS).min(LONGEST_SEARCH))
     }
 
     pub(super) fn curved_limit_states(&self) -> usize {
@@ -228,7 +246,7 @@ impl ModeSearch<'_, '_> {
         Ok(starts)
     }
 
-    /// Gives none if the point is on no summit at all.
+    /// Gives none if the point belongs to no known mode.
     pub(super) fn is_on_a_major_mode(
         &mut self,
         point: &[f64],
@@ -238,7 +256,7 @@ impl ModeSearch<'_, '_> {
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
         let axes = point.len() as f64;
         for (square, mode) in nearest {
-            // A ripple on a peak's own bulk is sampled with it.
+            // A ripple within a mode's own width is sampled with that mode.
             let drop = mode.ln_density - ln_density;
             let is_ripple = square < 2.0 * axes && drop > square / 4.0;
             let is_as_fitted = (drop - square / 2.0).abs() < AS_FITTED * square.sqrt();
@@ -251,14 +269,14 @@ impl ModeSearch<'_, '_> {
         Ok(None)
     }
 
-    /// Climbs from a point. It gives up rather than spend more than the `most` evaluations.
+    /// Maximises from a point. It gives up rather than spend more than the `most` evaluations.
     pub(super) fn add_mode(
         &mut self,
         point: Vec<f64>,
         ln_density: f64,
         most: u64,
     ) -> Result<Reached, Halt> {
-        // A value that does not come again is noise, and has no peak.
+        // A value that does not repeat is noise, and has no mode.
         if self.target.ln_density(&point)? < ln_density - 1.0 && self.target.constants.len() == 1 {
             return Ok(Reached::Nothing);
         }
@@ -285,7 +303,7 @@ impl ModeSearch<'_, '_> {
         };
         self.ln_heaviest = self.ln_heaviest.max(mode.ln_mass());
         let (is_major, frame) = (self.is_major(&mode), mode.frame.clone());
-        // However low it has stopped, the climb may have been on its way to the highest summit.
+        // However low it stopped, it may have been on its way to the highest mode.
         self.has_unconverged_mode |= mode.is_unconverged;
         self.modes.push(mode);
         self.with_reserve(0, |search| search.target.visit(&frame).map(drop))?;
@@ -293,8 +311,8 @@ impl ModeSearch<'_, '_> {
     }
 }
 
-/// The summit above a point, unless the climb comes to a place that `is_known`, or takes more than
-/// the `most` evaluations.
+/// The mode above a point, unless the maximisation comes to a place that `is_known`, or takes more
+/// than the `most` evaluations.
 fn maximised(
     target: &mut Target,
     point: Vec<f64>,
@@ -316,7 +334,7 @@ fn maximised(
         Ok((is_new && !(mode.is_pole && is_known(mode))).then_some(widths))
     });
     match has_mode {
-        // The rounds may yet make something of the place that it has come to.
+        // Population Monte Carlo may yet make use of the place that it has reached.
         Err(Halt::Spent) if most == u64::MAX => Ok(Some(Mode { is_unconverged: true, ..mode })),
         has_mode => Ok(has_mode?.then_some(mode)),
     }

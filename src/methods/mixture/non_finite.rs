@@ -1,6 +1,6 @@
-//! Values that are not finite. One that a round meets far from the mass counts as zero.
+//! Non-finite values. One that an iteration meets far from the mass counts as zero.
 
-use super::NEGLIGIBLE;
+use super::LN_NEGLIGIBLE_MASS;
 use super::proposal::Proposal;
 use crate::Error;
 use crate::domain::Block;
@@ -8,19 +8,19 @@ use crate::set_up::{Halt, Target};
 
 /// The mass lies among the samples whose scores are at least this share of the mean.
 const LEAST_WITH_MASS: f64 = 1e-6;
-/// It must be negligible this many times their span beyond the outermost of them.
+/// The density must be negligible this many times their span beyond the outermost of them.
 const SPANS_BEYOND: f64 = 2.0;
 
-/// A point in open coordinates, and its value.
+/// A point in unconstrained coordinates, and its value.
 pub(super) type NonFinite = (Vec<f64>, f64);
 
-/// The evaluations that [`bound_the_mass`] takes, once there have been voids.
+/// The evaluations that [`bound_the_mass`] takes, once a value has been non-finite.
 pub(super) fn cost_of_ranges(target: &Target) -> u64 {
     if target.has_far_non_finite { 2 * target.axes() as u64 } else { 0 }
 }
 
-/// Ends the `ranges` wherever a long step outward from the outermost sample that has mass finds a
-/// finite value that is negligible. A scan from a summit cannot show that for a funnel.
+/// Ends the `ranges` wherever a long step outward from the outermost sample with mass finds a
+/// finite, negligible value. A scan from the mode cannot show that for a funnel.
 pub(super) fn bound_the_mass(
     target: &mut Target,
     block: &Block,
@@ -38,7 +38,7 @@ pub(super) fn bound_the_mass(
         let ends = heavy.iter().fold([heavy[0]; 2], |[low, high], &at| {
             [if y(at) < y(low) { at } else { low }, if y(at) > y(high) { at } else { high }]
         });
-        // One sample may have all of the mass, so the middle half of the round sets a least span.
+        // One sample may have all of the mass, so the span is at least the interquartile range.
         let mut all = Vec::from_iter((0..block.len).map(y));
         all.sort_unstable_by(f64::total_cmp);
         let span = (y(ends[1]) - y(ends[0])).max(all[3 * all.len() / 4] - all[all.len() / 4]);
@@ -47,7 +47,8 @@ pub(super) fn bound_the_mass(
         *probes.at_mut(1, axis) += step;
         let probed = target.evaluate(&probes, false)?.outputs;
         for (side, at) in ends.into_iter().enumerate() {
-            let falls = |(near, far): (&Vec<f64>, &Vec<f64>)| far[side] <= near[at] - NEGLIGIBLE;
+            let falls =
+                |(near, far): (&Vec<f64>, &Vec<f64>)| far[side] <= near[at] - LN_NEGLIGIBLE_MASS;
             if outputs.iter().zip(&probed).all(falls)
                 && target.non_finite.iter().all(|bad| bad.0 != side)
             {
@@ -58,7 +59,7 @@ pub(super) fn bound_the_mass(
     Ok(())
 }
 
-/// Fails on the first that the final mixture does not excuse.
+/// Fails on the first value that the final proposal cannot ignore.
 pub(super) fn check(
     target: &Target,
     proposal: &Proposal,

@@ -8,10 +8,11 @@ use std::f64::consts::LN_2;
 use crate::math::{Lanes, ROUNDER, exp_within_range, ln_of_normal};
 use crate::simd::*;
 
-pub(crate) const KNOTS: usize = 31;
+/// This many knots make 32 segments, a power of two, so that a look-up needs no bounds check.
+pub(super) const KNOTS: usize = 31;
 /// Those between the knots, and a tail at either end.
 const SEGMENTS: usize = KNOTS + 1;
-/// A quantile divides by the slope, and keeps twelve digits at this one.
+/// A quantile divides by the slope, and keeps twelve digits if the slope is at least this.
 const LEAST_SLOPE: f64 = 1e-4;
 /// Points stay within this t, so that their squares are finite.
 const FARTHEST: f64 = 200.0;
@@ -34,7 +35,7 @@ pub(crate) struct Profile {
 impl Profile {
     /// `ln_densities` are finite logarithms of a density in t, up to a constant, at even steps over
     /// `range`. Beyond it the density decays at the two `rates`.
-    pub(crate) fn new(
+    pub(super) fn new(
         [start, end]: [f64; 2],
         ln_densities: &[f64; KNOTS],
         rates: [f64; 2],

@@ -1,8 +1,9 @@
-//! Importance sampling from a mixture of fitted peaks and plain points.
+//! The proposal: a defensive mixture of fitted components and plain points.
 //!
-//! Each part of the mixture has a fixed number of turns, and every point is weighted by the density
-//! of the whole (Veach and Guibas 1995; Owen and Zhou 2000). So the result is unbiased however poor
-//! the fits are, and no weight exceeds that of a plain point by more than their share allows.
+//! Each part of the mixture fills a fixed number of slots, and every point is weighted by the
+//! density of the whole. That is the balance heuristic (Veach and Guibas 1995; Owen and Zhou 2000).
+//! The result is unbiased however poor the fits are, and no weight exceeds a plain point's divided
+//! by the plain share.
 
 use std::sync::Arc;
 
@@ -13,14 +14,21 @@ use crate::engine::{Stage, Transform};
 use crate::math::LogSums;
 use crate::simd::*;
 
-/// A point is beyond a peak's bulk from this many times as far out as it becomes negligible.
-const LONG_STRETCH: f64 = 1.5;
-/// A sliver at a bound is this thin, beside a peak's distance from it: a millionth.
+/// A point is outside a support from this many times its extent, since only the axes were scanned.
+const SUPPORT_MARGIN: f64 = 1.5;
+/// A sliver at a bound is e^−this, a millionth, as thick as the mode's distance from that bound.
 const SLIVER: f64 = 13.8;
-/// A climb ends this near to a pole, relative to its place. A wider void is met farther off too.
+/// A mode with e^−this of the heaviest one's mass, a millionth, may be an artefact of rounding.
+const LN_FAINT_MODE: f64 = 13.8;
+/// A maximisation ends within this relative distance of a pole. A wider non-finite region is also
+/// met farther off, and is then an error.
 const AT_A_POLE: f64 = 1e-10;
-/// This near to a corner there are so few floats, 2²⁴ on an axis, that two coordinates may be equal.
+/// This near to a corner there are so few floats, 2²⁴ on an axis, that two coordinates may be
+/// equal.
 const COARSE: f64 = (1 << 24) as f64 * f64::EPSILON;
+/// With at least this many slots for each part on average, rounding the shares costs little
+/// variance.
+const SLOTS_FOR_A_PART: usize = 4;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -35,7 +43,7 @@ pub(crate) struct Proposal {
     pub exponent: i32,
 }
 
-/// The part of the domain outside which a peak was seen to be negligible.
+/// The region outside which a mode's density was seen to be negligible.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub(crate) struct Support {
@@ -46,7 +54,7 @@ pub(crate) struct Support {
     pub has_slivers: bool,
     /// Whether its mass was not seen to converge.
     pub is_unbounded: bool,
-    /// About the logarithm of the peak's integral.
+    /// About the logarithm of the mode's mass.
     pub ln_mass: f64,
 }
 
@@ -60,7 +68,7 @@ impl Support {
         };
         let square = standard.point(0).into_iter().zip(&self.extents).map(share).sum::<f64>();
         let mut depths = sides.iter().zip(y).zip(&self.frame.centre);
-        square > LONG_STRETCH * LONG_STRETCH
+        square > SUPPORT_MARGIN * SUPPORT_MARGIN
             || self.has_slivers
                 && depths.any(|((side, &y), &centre)| side.depth(y, centre) > SLIVER)
     }
@@ -68,18 +76,17 @@ impl Support {
 
 impl Proposal {
     /// Whether a value that is not finite at y may count as zero.
-    pub(crate) fn ignores(&self, sides: &[Axis], y: &[f64]) -> bool {
-        // A formula that loses its digits near a bound has faint false peaks there.
+    pub(super) fn ignores(&self, sides: &[Axis], y: &[f64]) -> bool {
+        // A formula that loses its digits near a bound has faint false modes there.
         let heaviest = self.supports.iter().map(|support| support.ln_mass).fold(f64::MIN, f64::max);
-        self.supports
-            .iter()
-            .all(|support| support.ln_mass < heaviest - SLIVER || support.leaves_out(sides, y))
-            || self.ranges.iter().zip(y).any(|(&[low, high], y)| !(low..=high).contains(y))
+        self.supports.iter().all(|support| {
+            support.ln_mass < heaviest - LN_FAINT_MODE || support.leaves_out(sides, y)
+        }) || self.ranges.iter().zip(y).any(|(&[low, high], y)| !(low..=high).contains(y))
             || self.is_on_a_pole(sides, y)
     }
 
-    /// A peak that is fitted to a pole can be narrow enough to draw the very float that it lies on.
-    /// That is level with its centre on some axis, or is where a diagonal pole meets a corner.
+    /// A component that is fitted to a pole can be narrow enough to draw the pole's own float. Such
+    /// a point shares a coordinate with the centre, or lies where a diagonal pole meets a corner.
     fn is_on_a_pole(&self, sides: &[Axis], y: &[f64]) -> bool {
         let is_level = |((side, y), centre): ((&Axis, &f64), &f64)| {
             (y - centre).abs() <= AT_A_POLE * (centre.abs() + f64::from(side.is_linear()))
@@ -96,13 +103,13 @@ impl Proposal {
                 && axes_at_a_bound(sides, &constrained, 0, COARSE) > 1
     }
 
-    /// The turns in which its parts get near enough to their shares.
-    pub(crate) fn slots(&self) -> usize {
-        4 * self.parts().next_power_of_two()
+    /// How many slots give its parts nearly their shares.
+    pub(super) fn slots(&self) -> usize {
+        SLOTS_FOR_A_PART * self.parts().next_power_of_two()
     }
 
-    /// How many parts want a turn.
-    pub(crate) fn parts(&self) -> usize {
+    /// How many parts have a share.
+    pub(super) fn parts(&self) -> usize {
         1 + self
             .components
             .iter()
@@ -112,7 +119,7 @@ impl Proposal {
     }
 }
 
-/// On how many axes a point of a closed cloud lies within a `share` of the outermost float.
+/// On how many axes a point of a constrained block lies within a `share` of the outermost float.
 fn axes_at_a_bound(sides: &[Axis], constrained: &Block, point: usize, share: f64) -> usize {
     let is_near =
         |axis, limit: f64| (constrained.at(point, axis) - limit).abs() <= share * limit.abs();
@@ -120,62 +127,63 @@ fn axes_at_a_bound(sides: &[Axis], constrained: &Block, point: usize, share: f64
     limits.filter(|&(axis, (low, high))| is_near(axis, low) || is_near(axis, high)).count()
 }
 
-/// A mixture with whole numbers of turns. Part 2k + l is law l of peak k, and the last is plain.
+/// A proposal with its shares rounded to whole slots. Part 2k + l is family l of component k, and
+/// the last part is plain.
 #[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Sampler {
+pub(super) struct Sampler {
     pub sides: Vec<Axis>,
     pub proposal: Arc<Proposal>,
     /// The share of the points that each part gets.
     pub shares: Vec<f64>,
-    /// The parts in the order of their turns.
-    pub cycle: Vec<usize>,
-    /// The logarithm of each peak's volume.
+    /// The part that fills each slot.
+    pub slot_parts: Vec<usize>,
+    /// The logarithm of the volume of each component's frame.
     ln_volumes: Vec<f64>,
 }
 
 impl Sampler {
-    pub(crate) fn new(sides: &[Axis], proposal: Arc<Proposal>, slots: usize) -> Self {
+    pub(super) fn new(sides: &[Axis], proposal: Arc<Proposal>, slots: usize) -> Self {
         let wanted = proposal
             .components
             .iter()
             .flat_map(|component| component.shares)
             .chain([proposal.plain_share]);
-        let (wanted, mut cycle) = (Vec::from_iter(wanted), Vec::with_capacity(slots));
+        let (wanted, mut slot_parts) = (Vec::from_iter(wanted), Vec::with_capacity(slots));
         let mut counts = vec![0.0; wanted.len()];
-        // Huntington and Hill's rule gives every part one turn before any has two, and then
-        // minimises the variance.
+        // Huntington and Hill's apportionment gives every part one slot before any has two, and
+        // then minimises the variance.
         for _ in 0..slots {
             let claim = |part: usize| {
                 wanted[part] / (counts[part] * (counts[part] + 1.0) + f64::EPSILON.powi(2)).sqrt()
             };
             let part = (0..wanted.len()).max_by(|&a, &b| claim(a).total_cmp(&claim(b)));
             part.into_iter().for_each(|part| counts[part] += 1.0);
-            cycle.extend(part);
+            slot_parts.extend(part);
         }
-        cycle.sort_unstable();
+        slot_parts.sort_unstable();
         let shares = counts.iter().map(|count| count / slots as f64).collect();
         let ln_volumes =
             proposal.components.iter().map(|component| component.frame.ln_volume()).collect();
-        Self { sides: sides.to_vec(), proposal, shares, cycle, ln_volumes }
+        Self { sides: sides.to_vec(), proposal, shares, slot_parts, ln_volumes }
     }
 
     /// The share of the points that are plain.
-    pub(crate) fn plain_share(&self) -> f64 {
+    pub(super) fn plain_share(&self) -> f64 {
         self.shares[self.shares.len() - 1]
     }
 
-    /// The share of the integral that belongs to peaks that have no turn.
-    pub(crate) fn unsampled(&self) -> f64 {
+    /// The share of the integral that belongs to components with no slot.
+    pub(super) fn unsampled(&self) -> f64 {
         let components = self.proposal.components.iter().zip(self.shares.chunks(2));
         components
-            .filter(|(_, slots)| *slots == [0.0; 2])
+            .filter(|(_, shares)| *shares == [0.0; 2])
             .flat_map(|(component, _)| component.shares)
             .sum()
     }
 
     /// Draws eight points from each of these `parts`. `cube` has a row for
     /// each axis and a spare one, `stride` apart, and is overwritten.
-    pub(crate) fn draw(&self, cube: &mut [f64], stride: usize, parts: &[usize]) -> Block {
+    pub(super) fn draw(&self, cube: &mut [f64], stride: usize, parts: &[usize]) -> Block {
         let axes = self.sides.len();
         let (mut drawn, mut first) = (Block::zeros(axes, LANES * parts.len()), 0);
         for run in parts.chunk_by(|a, b| a == b) {
@@ -195,7 +203,7 @@ impl Sampler {
     }
 
     /// The logarithm of the mixture's density at each point, given that of plain points.
-    pub(crate) fn ln_densities(&self, block: &Block, ln_plain: Vec<f64>) -> Vec<f64> {
+    pub(super) fn ln_densities(&self, block: &Block, ln_plain: Vec<f64>) -> Vec<f64> {
         self.densities(block, ln_plain).ln()
     }
 

@@ -1,4 +1,4 @@
-//! Whether a glance has found anything that calls for a whole hunt.
+//! Decides whether a quick search has found anything that calls for a mixture.
 
 use std::f64::consts::LN_2;
 
@@ -11,14 +11,14 @@ use crate::math::exp;
 use crate::set_up::Halt;
 
 impl ModeSearch<'_, '_> {
-    /// Whether it is a glance that has seen just one summit, which plain points resolve.
+    /// Whether this is a quick search that has seen just one mode, which plain points resolve.
     pub(super) fn is_unimodal(&self) -> bool {
         let mut major = self.major();
         let (true, Some(mode), None) = (self.is_quick, major.next(), major.next()) else {
             return false;
         };
         let mut centre = Block::of_points(self.target.axes(), &[&mode.frame.centre]);
-        // The share of plain points that a normal peak of its widths is worth.
+        // The effective share of plain points, for the Laplace approximation.
         let ln_share = mode.ln_mass() - mode.ln_density
             + centre.constrain(self.target.sides).ln_plain[0]
             + centre.axes as f64 * LN_2 / 2.0;
@@ -27,7 +27,8 @@ impl ModeSearch<'_, '_> {
         is_resolved && !self.target.has_non_finite()
     }
 
-    /// Whether a glance has met, far beyond plain points, something that a valley parts from its summit.
+    /// Whether a quick search has met mass far beyond plain points, with a valley between it and
+    /// the mode.
     pub(super) fn has_distant_mass(&mut self) -> Result<bool, Halt> {
         if self.target.is_finite_box() {
             return Ok(false);

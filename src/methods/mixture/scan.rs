@@ -1,7 +1,7 @@
-//! A first fit at a summit, from scans along its axes and along some rays.
+//! A first component for a mode, from scans along its axes and along some rays.
 //!
-//! The scan along an axis is that axis's exact marginal if the peak is a product, and the scan along
-//! a ray gives the radius's if it is round.
+//! The scan along an axis gives that axis's exact marginal if the density is a product. The scan
+//! along a ray gives the radius's marginal if it is spherical.
 
 use rand::RngExt;
 
@@ -14,11 +14,12 @@ use crate::domain::Block;
 use crate::math::linear::scaled;
 use crate::set_up::{Halt, LN_ZERO, Target, highest};
 
-/// A scan first walks out in these steps of t = asinh u, to at most 10⁸ widths.
+/// A scan first walks out in steps of this in t = asinh u, which far out are factors of 1.6.
 const STRIDE: f64 = 0.5;
+/// This many strides reach 10⁸ widths.
 const MOST_STRIDES: usize = 40;
-/// It stops where the mass has fallen by this much, a factor of 10¹⁰.
-const NEGLIGIBLE: f64 = 23.0;
+/// A walk stops where the mass has fallen by e^this, a factor of 10¹⁰.
+const WALK_DEPTH: f64 = 23.0;
 /// A normal density falls that far at this distance.
 const NORMAL_EXTENT: f64 = 7.0;
 /// Exponential tails do so well within this, which stands in where there is no budget for a scan.
@@ -27,30 +28,35 @@ const UNSCANNED_EXTENT: f64 = 40.0;
 const LEVEL: f64 = 1.5;
 /// The mass of x^−½ is tabulated to this t. A steeper pole has too much in a sliver.
 const LONGEST_FOR_SLIVERS: f64 = 4.5;
-/// From this many axes, a peak's mass lies in a shell so thin that a walk may step over another's.
+/// From this many axes, a mode's mass lies in a shell so thin that a walk may step over a second
+/// shell.
 const LEAST_AXES_FOR_SHELLS: usize = 12;
-/// Shells are looked for over this many factors of e to either side, past a dip of the second number.
-const SHELLS: (f64, f64) = (10.0, 5.0);
-/// A table covers the mass down to this far below its top. Its tails serve for the rest.
+/// A second shell is looked for at radii within e^±this of the first, a factor of 20,000.
+const LN_FARTHEST_SHELL: f64 = 10.0;
+/// The mass must dip by e^this between two shells, or one table would cover both.
+const SHELL_DIP: f64 = 5.0;
+/// A table covers the mass down to e^−this of its top, about 10⁻⁵. Its tails serve for the rest.
 const TABULATED: f64 = 11.0;
-/// Heights within this of a normal density's, on up to ten axes, add under 1% to the variance.
+/// Log densities within this of a normal's, on up to ten axes, add under 1% to the variance.
 const NEARLY_NORMAL: f64 = 0.03;
-/// An event's plane is a little tilted, so its density falls off towards the origin at only this rate.
+/// A fitted plane is a little tilted from the limit state, so the log density falls towards the
+/// origin with at most this slope.
 const AT_A_LIMIT_STATE: f64 = 9.0;
-/// Half of the rays are the others reversed.
+/// Two rays and their reverses are the fewest from which the highest and lowest can be dropped.
 const RAYS: usize = 4;
-/// A radius is scanned over this many factors of e, to either side.
+/// A radius is scanned within e^±this, just inside the range that a component can draw.
 const WIDEST_RADII: f64 = 90.0;
 
-/// The evaluations to keep for the scans of one peak.
+/// The evaluations to keep for the scans of one mode.
 pub(super) fn reserve(target: &Target) -> u64 {
     (((target.axes() + RAYS) * (KNOTS + 16)) as u64).min(target.left / 2)
 }
 
-/// Gives the height on each of some lines at some u, and NaN where the integrand is not finite.
+/// Gives the log density on each of some lines at some u, and NaN where the integrand is not
+/// finite.
 type Evaluate<'a> = &'a mut dyn FnMut(&[(usize, f64)]) -> Result<Vec<f64>, Halt>;
 
-/// The heights in t at each stride down, and up, from 0. Both start with that at 0.
+/// The log densities in t at each stride down, and up, from 0. Both start with that at 0.
 struct Walk([Vec<f64>; 2]);
 
 fn ln_densities_in_t(evaluate: Evaluate, places: &[(usize, f64)]) -> Result<Vec<f64>, Halt> {
@@ -69,13 +75,17 @@ fn walks(evaluate: Evaluate, lines: usize) -> Result<Vec<Walk>, Halt> {
     }
     let middles = ln_densities_in_t(evaluate, &Vec::from_iter((0..lines).map(|line| (line, 0.0))))?;
     let mut walks = Vec::from_iter(middles.into_iter().map(|at| Walk([vec![at], vec![at]])));
-    let mut open = Vec::from_iter((0..lines).flat_map(|line| [(line, 0), (line, 1)]));
+    let mut pending = Vec::from_iter((0..lines).flat_map(|line| [(line, 0), (line, 1)]));
     for stride in 1..=MOST_STRIDES {
         let at = |&(line, side): &(usize, usize)| (line, [-STRIDE, STRIDE][side] * stride as f64);
-        let ln_densities = ln_densities_in_t(evaluate, &Vec::from_iter(open.iter().map(at)))?;
-        open.iter().zip(ln_densities).for_each(|(&(line, side), at)| walks[line].0[side].push(at));
-        open.retain(|&(line, side)| walks[line].0[side][stride] >= walks[line].top() - NEGLIGIBLE);
-        if open.is_empty() {
+        let ln_densities = ln_densities_in_t(evaluate, &Vec::from_iter(pending.iter().map(at)))?;
+        pending
+            .iter()
+            .zip(ln_densities)
+            .for_each(|(&(line, side), at)| walks[line].0[side].push(at));
+        pending
+            .retain(|&(line, side)| walks[line].0[side][stride] >= walks[line].top() - WALK_DEPTH);
+        if pending.is_empty() {
             break;
         }
     }
@@ -126,7 +136,7 @@ impl Walk {
     /// How far out the mass is negligible on each side: nowhere, unless a finite value showed it.
     fn extents(&self) -> [f64; 2] {
         self.0.each_ref().map(|ln_densities| match ln_densities.last() {
-            Some(&last) if last < self.top() - NEGLIGIBLE => {
+            Some(&last) if last < self.top() - WALK_DEPTH => {
                 libm::sinh(STRIDE * (ln_densities.len() as f64 - 1.5)).max(1.0)
             }
             _ => f64::INFINITY,
@@ -152,7 +162,7 @@ fn profiles(
 }
 
 impl Mode {
-    /// Its peak, which stays normal where the budget allows no scan.
+    /// Its component and support. The component stays normal if the budget allows no scan.
     pub(super) fn scanned(&self, target: &mut Target) -> Result<(Component, Support), Halt> {
         let (axes, frame) = (target.axes(), self.frame.clone());
         let (mut component, mut support) = match self.scan_axes(target, self.planes.unwrap_or(axes))
@@ -172,7 +182,8 @@ impl Mode {
         if !support.has_slivers && target.left >= axes as u64 {
             support.is_unbounded |= self.outlasts_floats(target)?;
         }
-        // An event keeps a round law as wide as the normal variables, for a boundary that curves.
+        // An event keeps a radial density as wide as the normal variables, for a limit state that
+        // curves.
         match if self.planes.is_none() { self.scan_radius(target) } else { Ok((None, false)) } {
             Ok((radius, is_unbounded)) => {
                 component.radius = radius.unwrap_or(component.radius);
@@ -195,7 +206,7 @@ impl Mode {
         Ok(ends.len > 0 && highest(&target.ln_densities(&ends)?) > self.ln_density - TABULATED)
     }
 
-    /// A peak of another width around the same centre, such as a slab under a spike.
+    /// A mode of another width around the same centre, such as a slab under a spike.
     pub(super) fn concentric(&self, target: &mut Target) -> Result<Option<Self>, Halt> {
         let (axes, root) = (target.axes(), (target.axes() as f64).sqrt());
         if axes < LEAST_AXES_FOR_SHELLS || self.is_truncated || self.is_pole {
@@ -204,13 +215,14 @@ impl Mode {
         let mut best: Option<[f64; 2]> = None;
         for sign in [-1.0, 1.0] {
             let logs = Vec::from_iter(
-                (0..(SHELLS.0 * root / 2.0) as u32).map(|step| sign * 2.0 * f64::from(step) / root),
+                (0..(LN_FARTHEST_SHELL * root / 2.0) as u32)
+                    .map(|step| sign * 2.0 * f64::from(step) / root),
             );
             let points = logs
                 .iter()
                 .flat_map(|&log| [-1.0, 1.0].map(|side| vec![side * libm::exp(log); axes]));
             let ln_densities = target.ln_densities_in(&self.frame, &Vec::from_iter(points))?;
-            // Only one of two opposite rays can pass another summit.
+            // Only one of two opposite rays can pass another mode.
             let masses = ln_densities
                 .chunks(2)
                 .zip(&logs)
@@ -218,7 +230,7 @@ impl Mode {
             let (least, mut dip) = (ln_densities[0].min(ln_densities[1]) - TABULATED, f64::MAX);
             for [mass, log] in masses {
                 dip = dip.min(mass);
-                if mass > (dip + SHELLS.1).max(best.map_or(least, |[most, _]| most)) {
+                if mass > (dip + SHELL_DIP).max(best.map_or(least, |[most, _]| most)) {
                     best = Some([mass, log]);
                 }
             }
@@ -274,7 +286,7 @@ impl Mode {
             let radii = places.iter().map(|&(_, u)| Component::radius_at(axes, u));
             let points = radii.flat_map(|radius| rays.iter().map(move |ray| scaled(radius, ray)));
             let mut ln_densities = target.ln_densities_in(&self.frame, &Vec::from_iter(points))?;
-            // The highest ray may have met another peak, and the lowest a wall.
+            // The highest ray may have met another mode, and the lowest an edge.
             let typical = |(ln_densities, &(_, u)): (&mut [f64], &(usize, f64))| {
                 ln_densities.sort_by(f64::total_cmp);
                 if u.abs() < WIDEST_RADII * root {

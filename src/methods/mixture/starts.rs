@@ -1,4 +1,4 @@
-//! Points at which the integrand is not zero, and which of them to climb from next.
+//! Starts for the multistart search: where to draw them, and which to try next.
 
 use std::cmp::Ordering;
 
@@ -11,17 +11,16 @@ use crate::logarithm::Scale;
 use crate::math::linear::along;
 use crate::math::{exp, ln};
 use crate::points::WyRand;
-use crate::set_up::Search;
-use crate::set_up::{Halt, LN_ZERO, LnValues, Target, block_of, to_ln_densities};
+use crate::set_up::{Halt, LN_ZERO, LnValues, Search, Target, block_of, to_ln_densities};
 
-/// A search for a rare event spreads normal variables by up to these factors: the first reaches
-/// events of 10⁻²⁰, and the second, which is for when that fails, those of 10⁻³⁰⁰.
+/// A search for a rare event spreads normal variables by up to this, which reaches events of 10⁻²⁰.
 pub(super) const WIDENING: f64 = 4.0;
+/// If that finds nothing it spreads them by up to this, which reaches events of 10⁻³⁰⁰.
 pub(super) const WIDENING_IF_LOST: f64 = 16.0;
-/// On infinite sides, the logarithm of a point's distance from the origin is a part that all axes
-/// share, up to the first number in size, and a part of each axis's own, up to the second. Axes may
-/// share their units and their size or may not; most lie within e^±9, and SI units within e^±75.
-/// No two axes are ever equal, since a pole or the neck of a funnel may lie just there.
+/// On infinite sides, the logarithm of a point's distance from the origin is the sum of a part that
+/// all axes share and a part for each axis. A row, picked at random, bounds `[shared, own]`. Axes
+/// may or may not share their units. Most scales lie within e^±9, and SI units within e^±75. No two
+/// coordinates are equal, since a pole or the neck of a funnel may lie just there.
 const LN_DISTANCES: [[f64; 2]; 14] = [
     [9.0, 0.01],
     [9.0, 0.2],
@@ -38,41 +37,57 @@ const LN_DISTANCES: [[f64; 2]; 14] = [
     [75.0, 6.0],
     [0.0, 75.0],
 ];
-/// A peak may be far out on a few axes only. So half of the points of a lost search move on up to
-/// about this many, and are e^−this as far out on the rest.
+/// A mode may be far out on a few axes only. So when a search has found nothing, half of its points
+/// move far on up to about this many axes.
 const MOST_MOVED: f64 = 4.0;
+/// On the other axes, those points are e^−this as far out, which is below the usual scales.
 const UNMOVED: f64 = 12.0;
-/// A summit's coordinate is multiplied by a factor in this range.
-const CROSSED: (f64, f64) = (0.8, 1.25);
-/// The shares of the permutations, and of the mixes, that are mirrored on some axes.
-const MIRRORED: [f64; 2] = [0.25, 0.75];
-/// Points around a summit are from e^this to e^that widths away: 7 to 150.
-const AROUND: (f64, f64) = (2.0, 5.0);
-/// The path from a seed to a summit is sounded at these shares of its length.
+/// A coordinate taken from a mode is multiplied by at least this, since a symmetry may be inexact.
+const LEAST_JITTER: f64 = 0.8;
+/// It may grow by as much as it may shrink.
+const MOST_JITTER: f64 = 1.0 / LEAST_JITTER;
+/// The share of permutations that also change some signs. Label switching needs no such change.
+const MIRRORED_PERMUTATIONS: f64 = 0.25;
+/// The same for crossovers. Without it, a crossover of one mode is that mode again.
+const MIRRORED_CROSSOVERS: f64 = 0.75;
+/// Points around a mode are at least e^this widths away, about 7, where its own density has gone.
+const LN_NEAREST_AROUND: f64 = 2.0;
+/// They are at most e^this widths away, about 150. The wide search covers the rest.
+const LN_FARTHEST_AROUND: f64 = 5.0;
+/// The hill–valley test looks at these shares of the way from a start to a mode. They crowd near
+/// the start, whose own hill may be narrow.
 const WAYPOINTS: [f64; 4] = [0.06, 0.2, 0.45, 0.75];
-/// A dip of less than this on the way, or this share of the height, is no valley.
-const SHALLOW: (f64, f64) = (0.1, 1e-9);
-/// A fit may be off by this share of the drop from its summit.
-const MISFIT: f64 = 0.1;
-/// The most seeds that are kept, from the highest down.
+/// A dip in the log density of less than this is no valley.
+const LEAST_DIP: f64 = 0.1;
+/// Nor is one of less than this share of the log density, which may be rounding.
+const LEAST_RELATIVE_DIP: f64 = 1e-9;
+/// Each step in order of distance adds this to a priority, which is too little to do more than
+/// break ties.
+const TIE_BREAK: f64 = 1e-9;
+/// A Laplace approximation may be off by this share of the drop from its mode.
+const FIT_ERROR: f64 = 0.1;
+/// Only this many of a draw's highest points are kept, since each new mode ranks them all again.
 const MOST_STARTS: u64 = 4_096;
 
-struct Candidate {
+/// A start that waits to be tried.
+struct Queued {
     /// Where its coordinates start.
     at: usize,
     ln_density: f64,
-    /// How far it stands above another seed that is nearer to the same summit, less any misfit.
-    /// Before there is a summit, the mass at its own scale, which is tiny deep in a pole.
+    /// How far it stands above a start that is nearer to the same mode, discounted by the fit's
+    /// error. Before any mode is known, it is the log mass at its own scale, which is tiny deep in
+    /// a pole.
     priority: f64,
-    /// On a finite box, the height without the Jacobian, which is the same around a round peak.
+    /// The log density, less the Jacobian on a finite box, so that a spherical mode has spherical
+    /// contours.
     level: f64,
-    /// The square of its distance from the nearest summit, and which that is.
+    /// The square of its distance from the nearest mode, and that mode's index.
     nearest: (f64, usize),
-    /// Whether it was drawn with no regard to the summits.
+    /// Whether it was drawn independently of the known modes.
     is_trial: bool,
 }
 
-/// A seed that is to be tried.
+/// A start that is to be tried now.
 pub(super) struct Start {
     pub point: Vec<f64>,
     pub ln_density: f64,
@@ -80,10 +95,10 @@ pub(super) struct Start {
     pub is_trial: bool,
 }
 
-/// The seeds that are still to be tried.
+/// The starts that are still to be tried.
 #[derive(Default)]
 pub(super) struct Starts {
-    starts: Vec<Candidate>,
+    starts: Vec<Queued>,
     coordinates: Vec<f64>,
     axes: usize,
 }
@@ -105,7 +120,7 @@ impl Starts {
         self.starts.len()
     }
 
-    fn point(&self, start: &Candidate) -> &[f64] {
+    fn point(&self, start: &Queued) -> &[f64] {
         &self.coordinates[start.at..][..self.axes]
     }
 
@@ -123,7 +138,7 @@ impl Starts {
             let steps = target.sides.iter().enumerate().filter(|(_, side)| side.is_infinite());
             let priority = ln_density
                 + steps.map(|(axis, side)| ln(side.first_step(block.at(hit, axis)))).sum::<f64>();
-            self.starts.push(Candidate {
+            self.starts.push(Queued {
                 at,
                 ln_density,
                 priority,
@@ -204,8 +219,9 @@ impl Starts {
         Ok(())
     }
 
-    /// Looks all around the summits; along the lines through them, where their flanks hide most; and at
-    /// mixes, permutations and mirror images of their coordinates, where a symmetric integrand has more.
+    /// Draws starts from the known modes: all around them, along the lines through pairs of them,
+    /// and at crossovers, permutations and mirror images of their coordinates, where a symmetric
+    /// integrand has more modes.
     pub(super) fn cross(
         &mut self,
         target: &mut Target,
@@ -229,15 +245,15 @@ impl Starts {
                     return along(&mix, rng.random_range(-1.0..2.0), &way);
                 }
                 _ => {
-                    let distance = exp(rng.random_range(AROUND.0..AROUND.1));
+                    let distance = exp(rng.random_range(LN_NEAREST_AROUND..LN_FARTHEST_AROUND));
                     let step = (0..axes).map(|_| distance * rng.random_range(-1.0..1.0));
                     return first.point(&Vec::from_iter(step));
                 }
             }
-            let is_mirrored = rng.random_bool(MIRRORED[at % 2]);
+            let is_mirrored = rng.random_bool([MIRRORED_PERMUTATIONS, MIRRORED_CROSSOVERS][at % 2]);
             for y in &mut mix {
                 let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
-                *y *= sign * rng.random_range(CROSSED.0..CROSSED.1);
+                *y *= sign * rng.random_range(LEAST_JITTER..MOST_JITTER);
             }
             mix
         };
@@ -259,24 +275,24 @@ impl Starts {
         starts.into_iter().map(|(start, _)| self.point(start).to_vec()).collect()
     }
 
-    /// The most promising seed, or else the highest of the trials.
+    /// Takes the start with the highest priority, or else the trial with the highest density.
     pub(super) fn pop(&mut self, by_priority: bool) -> Option<Start> {
-        let key = |start: &Candidate| {
+        let key = |start: &Queued| {
             (if by_priority { start.priority } else { start.ln_density }, start.at)
         };
-        let open =
+        let eligible =
             self.starts.iter().enumerate().filter(|(_, start)| by_priority || start.is_trial);
-        let best = open.max_by(|a, b| rising(key(a.1), key(b.1)))?.0;
-        let start @ Candidate { ln_density, priority, is_trial, .. } =
-            self.starts.swap_remove(best);
+        let best = eligible.max_by(|a, b| rising(key(a.1), key(b.1)))?.0;
+        let start @ Queued { ln_density, priority, is_trial, .. } = self.starts.swap_remove(best);
         Some(Start { point: self.point(&start).to_vec(), ln_density, priority, is_trial })
     }
 
-    /// Takes a new summit, the last, into account.
+    /// Updates the priorities for a new mode, the last of the `modes`.
     pub(super) fn rank(&mut self, sides: &[Axis], modes: &[Mode]) {
         let (index, frame) = (modes.len() - 1, &modes[modes.len() - 1].frame);
         if modes.iter().all(|mode| mode.planes.is_some()) {
-            // An event lies beyond the plane through its likeliest point. The rest is another's.
+            // An event lies beyond the plane through its design point. A start behind that plane
+            // belongs to another event.
             for start in &mut self.starts {
                 let behind = modes[index].behind(&self.coordinates[start.at..][..self.axes]);
                 start.priority = if index == 0 { behind } else { start.priority.min(behind) };
@@ -300,9 +316,9 @@ impl Starts {
             let nearest = start.nearest.1;
             lowest[nearest] = lowest[nearest].min(start.level);
             let drop = (modes[nearest].ln_density - start.ln_density).max(0.0);
-            // On a plateau, only the distance tells seeds apart.
-            start.priority =
-                (start.level - lowest[nearest]) / (1.0 + MISFIT * drop) + SHALLOW.1 * rank as f64;
+            // On a plateau, only the distance tells starts apart.
+            start.priority = (start.level - lowest[nearest]) / (1.0 + FIT_ERROR * drop)
+                + TIE_BREAK * rank as f64;
         }
     }
 }
@@ -320,9 +336,10 @@ impl Mode {
         let ln_densities = target.ln_densities(&Block::of_points(point.len(), &waypoints))?;
         let path =
             Vec::from_iter([ln_density].into_iter().chain(ln_densities).chain([self.ln_density]));
-        // It may pass a little above a summit that lies against a wall.
+        // The path may pass a little above a mode that lies against an edge.
         let dips = |pair: &[f64]| {
-            pair[1] < pair[0].min(self.ln_density) - SHALLOW.0 - SHALLOW.1 * ln_density.abs()
+            pair[1]
+                < pair[0].min(self.ln_density) - LEAST_DIP - LEAST_RELATIVE_DIP * ln_density.abs()
         };
         let overtops =
             |&own: &f64| own > self.ln_density + 1.0 && !self.is_truncated && !self.is_pole;

@@ -6,26 +6,37 @@ use crate::domain::Frame;
 use crate::math::{exp, ln};
 use crate::set_up::{LN_ZERO, highest};
 
-/// A floor starts this far below the top, and so holds about 1% of the points.
+/// A defensive floor starts this far below the top of the log density, and so holds about 1% of the
+/// points.
 const FLOOR: f64 = 4.5;
-/// A peak that scans could not fit has tails that no sample has seen, and its floor holds a tenth.
+/// A histogram says nothing of tails that no sample has reached, so its floor holds about a tenth.
 const FLOOR_OF_A_HISTOGRAM: f64 = 2.2;
-/// It falls at this rate in t, as a power of u whose variance is infinite. So do the tails.
+/// The floor and the tails fall at this rate in t. That is a power of u with infinite variance.
 const DECAY: f64 = 1.5;
-/// A tail that was seen to fall slowly gets this share of its rate, and at least the second.
-const SLOW_TAILS: (f64, f64) = (0.75, 0.2);
-/// From one knot to the next, the height falls by at most this, since a wall may lie a little off.
+/// A tail that was seen to fall more slowly gets this share of its rate, so that weights stay
+/// bounded.
+const SLOW_TAIL_SHARE: f64 = 0.75;
+/// No tail falls more slowly than this, or it would take most of the points.
+const SLOWEST_DECAY: f64 = 0.2;
+/// The log density falls by at most this between knots, since an edge may lie a little off the
+/// scan's.
 const STEEPEST: f64 = 2.5;
-/// A histogram covers this many standard deviations to either side, and this much past its samples.
-const SPAN: (f64, f64) = (5.0, 0.5);
-/// The passes of a histogram's blur, times the root of its effective samples.
+/// A histogram covers at most this many standard deviations to either side, so outliers cannot
+/// coarsen it.
+const HISTOGRAM_REACH: f64 = 5.0;
+/// It goes this many standard deviations past its samples, since the mass does too.
+const HISTOGRAM_MARGIN: f64 = 0.5;
+/// A histogram is smoothed this many times, divided by the root of its effective samples, as its
+/// noise is.
 const BLUR: f64 = 30.0;
+/// The range of t that holds the radius of a normal density, whose lower tail is the longer.
+const NORMAL_RANGE: [f64; 2] = [-2.5, 2.0];
 
 pub(super) fn knots([start, end]: [f64; 2]) -> [f64; KNOTS] {
     std::array::from_fn(|knot| start + (end - start) * knot as f64 / (KNOTS - 1) as f64)
 }
 
-/// Raises each height to within `most` of its neighbours.
+/// Raises each log density to within `most` of its neighbours.
 pub(super) fn soften(ln_densities: &mut [f64; KNOTS], most: f64) {
     let (up, down) = ((1..KNOTS).map(|at| (at - 1, at)), (1..KNOTS).rev().map(|at| (at, at - 1)));
     for (from, to) in up.chain(down) {
@@ -33,8 +44,8 @@ pub(super) fn soften(ln_densities: &mut [f64; KNOTS], most: f64) {
     }
 }
 
-/// The profile for these heights in t, unless all are nothing. The floors of its `factors`, the
-/// profiles that it is multiplied with, must together waste few points.
+/// The profile for these log densities in t, unless all are zero. It is one of so many `factors` of
+/// a product, whose floors must together waste few points.
 pub(super) fn tabulated(
     range: [f64; 2],
     ln_densities: [f64; KNOTS],
@@ -48,8 +59,8 @@ fn floored(range: [f64; 2], mut ln_densities: [f64; KNOTS], depth: f64) -> Optio
     let middle =
         ts[ln_densities.iter().position(|&ln_density| ln_density == top && top > LN_ZERO)?];
     let rates = [[1, 0], [KNOTS - 2, KNOTS - 1]].map(|[inner, outer]| {
-        let rate = SLOW_TAILS.0 * (ln_densities[inner] - ln_densities[outer]) / (ts[1] - ts[0]);
-        if ln_densities[outer] > LN_ZERO { rate.clamp(SLOW_TAILS.1, DECAY) } else { DECAY }
+        let rate = SLOW_TAIL_SHARE * (ln_densities[inner] - ln_densities[outer]) / (ts[1] - ts[0]);
+        if ln_densities[outer] > LN_ZERO { rate.clamp(SLOWEST_DECAY, DECAY) } else { DECAY }
     });
     for (ln_density, t) in ln_densities.iter_mut().zip(ts) {
         *ln_density = (*ln_density - top).max(-depth - DECAY * (t - middle).abs());
@@ -73,7 +84,7 @@ pub(super) fn of_samples(
         samples().map(|(t, weight)| (t - mean) * (t - mean) * weight).sum::<f64>().sqrt();
     let range = [-1.0, 1.0].map(|sign: f64| {
         let farthest = samples().map(|(t, _)| sign * (t - mean)).fold(0.0, f64::max);
-        mean + sign * (farthest + SPAN.1 * deviation).min(SPAN.0 * deviation)
+        mean + sign * (farthest + HISTOGRAM_MARGIN * deviation).min(HISTOGRAM_REACH * deviation)
     });
     let (mut masses, per_unit) = ([0.0; KNOTS + 2], (KNOTS - 1) as f64 / (range[1] - range[0]));
     if !per_unit.is_normal() {
@@ -100,23 +111,13 @@ pub(super) fn of_samples(
 impl Component {
     /// A standard normal density in the frame.
     pub(super) fn normal(frame: Frame) -> Self {
-        Self::of_radii(frame, [-2.5, 2.0], |u, root| {
-            u * root - root * root * exp(2.0 * u / root) / 2.0
-        })
-    }
-
-    /// One whose radius has this logarithm of a density, given u and the root of the dimension.
-    pub(super) fn of_radii(
-        frame: Frame,
-        range: [f64; 2],
-        ln_density: impl Fn(f64, f64) -> f64,
-    ) -> Self {
-        let axes = frame.centre.len();
+        let (axes, range) = (frame.centre.len(), NORMAL_RANGE);
+        let root = (axes as f64).sqrt();
         let ln_densities = knots(range).map(|t| {
             let u = libm::sinh(t);
-            ln_density(u, (axes as f64).sqrt()) + ln(1.0 + u * u) / 2.0
+            u * root - root * root * exp(2.0 * u / root) / 2.0 + ln(1.0 + u * u) / 2.0
         });
-        let radius = tabulated(range, ln_densities, 1).expect("its heights are finite");
+        let radius = tabulated(range, ln_densities, 1).expect("its log densities are finite");
         Self { frame, radius, axes: vec![None; axes], shares: [0.5; 2] }
     }
 }

@@ -1,24 +1,23 @@
-//! A look far into the tails of normal variables, for a rare event on a background.
+//! Searches far into the tails of normal variables, for a rare event on top of a background.
 //!
 //! Plain points show nothing of such an event. Once values that are like theirs count as zero, it is
 //! an event like any other.
 
 use super::design_point::{BISECTIONS, crossings};
 use super::starts::{Starts, WIDENING};
-use crate::set_up::{Halt, LN_ZERO, Target};
-
 use crate::domain::Block;
 use crate::math::linear::scaled;
 use crate::math::ln;
-use crate::set_up::{Search, largest_size};
+use crate::set_up::{Halt, LN_ZERO, Search, Target, largest_size};
 
-/// The background ends at this many times the largest size that plain points have met.
+/// Values up to this many times the largest that plain points met count as background. The margin
+/// allows for a background that grows.
 const BACKGROUND: f64 = 4.0;
-/// Rays from the origin to so many of the points above it are tried.
+/// Rays from the origin to this many of the largest values are tested, at a dozen evaluations each.
 const RAYS: usize = 4;
 
-/// Looks at `len` widened points. If they meet an event, it leaves the terrain's floors above the
-/// background, and returns the seeds.
+/// Evaluates `len` widened points. If they meet an event, it returns them as starts, and leaves the
+/// target's floors above the background.
 pub(super) fn rare_event(
     target: &mut Target,
     searched: &Search,

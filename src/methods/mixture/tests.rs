@@ -15,7 +15,7 @@ fn sides(bounds: (f64, f64), axes: usize) -> Vec<Axis> {
     vec![Axis::new(bounds, &mut { Volume::ONE }, |_| String::new()).unwrap(); axes]
 }
 
-/// Does some work on the terrain of a logarithm, with so many evaluations `left`.
+/// Does some work on the target of a logarithm, with so many evaluations `left`.
 fn explore<T>(
     sides: &[Axis],
     (key, left): (u64, u64),
@@ -67,7 +67,7 @@ fn a_search_that_the_budget_cuts_short_is_unfinished() {
 }
 
 #[test]
-fn a_climb_is_cut_short_unless_it_reaches_the_top() {
+fn a_maximisation_is_unconverged_unless_it_reaches_the_top() {
     let ln_f = |x: &[f64]| -100.0 * (x[1] - x[0] * x[0]).powi(2) - (1.0 - x[0]).powi(2);
     let maximised = |steps: usize| {
         let work = |target: &mut Target| {
@@ -126,7 +126,7 @@ fn the_tails_show_an_event_and_not_a_background_that_grows() {
 }
 
 #[test]
-fn the_likeliest_point_of_an_event_is_the_nearest_to_the_origin() {
+fn the_design_point_of_an_event_is_the_nearest_to_the_origin() {
     let ln_f = |z: &[f64]| f64::from(0.6 * z[0] + 0.8 * z[2] > 5.0).ln();
     let work = |target: &mut Target| design_point::design_point(target, &[12.0, -6.0, 1.0], &[]);
     let mode = explore(&[Axis::NORMAL; 3], (0, 1_000), ln_f, work).unwrap().unwrap();
@@ -135,7 +135,7 @@ fn the_likeliest_point_of_an_event_is_the_nearest_to_the_origin() {
 }
 
 #[test]
-fn a_void_is_excused_far_out_in_a_normal_tail() {
+fn a_non_finite_value_is_ignored_far_out_in_a_normal_tail() {
     // The tail's probability underflows, and a power of it is then infinite.
     let ln_f = |z: &[f64]| -0.45 * libm::erfc(-z[0] / 2f64.sqrt()).ln();
     for key in KEYS {
@@ -150,7 +150,7 @@ fn a_void_is_excused_far_out_in_a_normal_tail() {
 }
 
 #[test]
-fn a_void_is_excused_far_down_a_funnel_and_not_where_the_mass_is() {
+fn a_non_finite_value_is_ignored_far_down_a_funnel_and_not_where_the_mass_is() {
     let funnel = |x: &[f64]| {
         let variance = x[0].exp();
         -x[0] * x[0] / 4.0 - (x[1] * x[1] + x[2] * x[2]) / (2.0 * variance) - variance.ln()
