@@ -14,9 +14,6 @@ use crate::set_up::{Halt, LN_ZERO, Target};
 
 /// An iteration must have this many samples for each component, to estimate its share.
 const SAMPLES_FOR_A_COMPONENT: usize = 16;
-/// At a limit state there is no curvature to fit, so new components copy an old one. They wait
-/// until the relative variance is below this.
-const MOST_VARIANCE_IF_TRUNCATED: f64 = 5.0;
 /// A ridge is longer than its curvature at one point says, so a component on it is this much wider
 /// in two dimensions, and less in more.
 const RIDGE_WIDENING: f64 = 1.3;
@@ -51,13 +48,6 @@ impl ModeSearch<'_, '_> {
     /// any.
     pub(super) fn cover(&mut self, iteration: &Iteration) -> Result<bool, Halt> {
         let (before, len) = (self.proposal.components.len(), iteration.sizes.len());
-
-        if self.is_truncated()
-            && iteration.variance() > MOST_VARIANCE_IF_TRUNCATED
-            && self.target.is_normal()
-        {
-            return Ok(false);
-        }
         self.with_reserve(len as u64, |search| search.cover_all(iteration))?;
         Ok(self.proposal.components.len() > before)
     }

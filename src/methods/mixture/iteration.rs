@@ -246,7 +246,5 @@ fn best_blend(sizes: &[f64], [radial, product]: &[Vec<f64>; 2]) -> (f64, f64) {
     let better = |best: (f64, f64), next: (f64, f64)| {
         if next.0 < WORTH_A_FAMILY * best.0 { next } else { best }
     };
-    // A radial density that fits badly is too thin somewhere, and the product's tails lie
-    // elsewhere.
-    blends.into_iter().skip(1).fold(blends[usize::from(blends[0].0 > GOOD)], better)
+    blends.into_iter().skip(1).fold(blends[0], better)
 }

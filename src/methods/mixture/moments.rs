@@ -8,12 +8,9 @@ use super::tables::of_samples;
 use crate::domain::{Block, Step};
 use crate::math::linear::eigen;
 use crate::math::{exp, ln};
-use crate::simd::sum_of;
 
 /// An estimate this many standard errors from zero is kept whole.
 const CLEAR: f64 = 3.5;
-/// Squares count up to this many times their median, since their mean may be infinite.
-const MOST_SQUARE: f64 = 8.0;
 /// The work on correlations grows as the cube of the axes.
 const MOST_CORRELATED_AXES: usize = 128;
 /// Weighted moments of a density that is not normal have about this many times the normal variance.
@@ -36,34 +33,15 @@ fn shrunk(mut estimates: Vec<f64>, noise: f64) -> Vec<f64> {
     estimates
 }
 
-/// The weights, with those of far points lowered, and scaled to add up to 1.
-fn trimmed(standard: &Block, weights: &[f64]) -> Vec<f64> {
-    let squares = standard.squares();
-    let mut order = Vec::from_iter(squares.iter().copied().zip(weights.iter().copied()));
-    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let mut below = 0.0;
-    let median = order.iter().find(|(_, weight)| {
-        below += weight;
-        below >= 0.5
-    });
-    let most = MOST_SQUARE * median.map_or(f64::MAX, |(square, _)| *square);
-    let weights =
-        squares.iter().zip(weights).map(|(square, weight)| weight * (most / square).min(1.0));
-    let weights = Vec::from_iter(weights);
-    let per_sum = sum_of(&weights, |weight| weight).recip();
-    weights.into_iter().map(|weight| weight * per_sum).collect()
-}
-
 impl Component {
     /// A new fit to points whose `weights` add up to 1, and are worth `effective` equal ones.
     pub(super) fn refitted(&self, block: &Block, weights: &[f64], effective: f64) -> Self {
         let (axes, noise) = (block.axes, CAUTION / effective);
         let mut component = Self::normal(self.frame.clone());
         let standard = component.standardised(block);
-        let near = trimmed(&standard, weights);
-        let means = Vec::from_iter((0..axes).map(|axis| standard.moment(&near, axis, None)));
+        let means = Vec::from_iter((0..axes).map(|axis| standard.moment(weights, axis, None)));
         let deviations = Vec::from_iter((0..axes).map(|axis| {
-            let variance = standard.moment(&near, axis, Some(axis)) - means[axis] * means[axis];
+            let variance = standard.moment(weights, axis, Some(axis)) - means[axis] * means[axis];
             variance.clamp(MOST_REFIT_CHANGE.recip(), MOST_REFIT_CHANGE * MOST_REFIT_CHANGE).sqrt()
         }));
         let shifts =
@@ -80,7 +58,7 @@ impl Component {
             .scale(shrunk(logs, noise / 2.0).into_iter().map(|log| exp(log + common)).collect());
         if axes <= MOST_CORRELATED_AXES && effective > axes as f64 {
             let correlation = |row: usize, column: usize| {
-                (standard.moment(&near, row, Some(column)) - means[row] * means[column])
+                (standard.moment(weights, row, Some(column)) - means[row] * means[column])
                     / (deviations[row] * deviations[column])
             };
             component.frame.steps.extend(stretches(axes, correlation, noise));

@@ -18,8 +18,8 @@ const LONGEST_SEARCH: u64 = 4_096;
 pub(super) const QUICK_STARTS: usize = 1_024;
 /// Later draws are this many times smaller, since they aim at likely places.
 const LATER_DRAW: u64 = 4;
-/// A later draw has at least this many points for each mode, or it would pass over the one mirror
-/// image that is missing.
+/// A later draw has at least this many points for each mode, or it would pass over the one
+/// permutation that is missing.
 const DRAWN_FOR_A_MODE: u64 = 24;
 /// Another draw needs this many evaluations: half for itself and its tests, and half to fit a mode.
 const LEAST_FOR_ANOTHER_DRAW: u64 = 512;
@@ -254,13 +254,10 @@ impl ModeSearch<'_, '_> {
     ) -> Result<Option<bool>, Halt> {
         let mut nearest = Vec::from_iter(self.modes.iter().map(|own| (own.square_to(point), own)));
         nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let axes = point.len() as f64;
         for (square, mode) in nearest {
-            // A ripple within a mode's own width is sampled with that mode.
             let drop = mode.ln_density - ln_density;
-            let is_ripple = square < 2.0 * axes && drop > square / 4.0;
             let is_as_fitted = (drop - square / 2.0).abs() < AS_FITTED * square.sqrt();
-            if !mode.is_truncated && (is_ripple || is_as_fitted)
+            if !mode.is_truncated && is_as_fitted
                 || mode.is_above(self.target, point, ln_density)?
             {
                 return Ok(Some(self.is_major(mode)));

@@ -46,10 +46,6 @@ const UNMOVED: f64 = 12.0;
 const LEAST_JITTER: f64 = 0.8;
 /// It may grow by as much as it may shrink.
 const MOST_JITTER: f64 = 1.0 / LEAST_JITTER;
-/// The share of permutations that also change some signs. Label switching needs no such change.
-const MIRRORED_PERMUTATIONS: f64 = 0.25;
-/// The same for crossovers. Without it, a crossover of one mode is that mode again.
-const MIRRORED_CROSSOVERS: f64 = 0.75;
 /// Points around a mode are at least e^this widths away, about 7, where its own density has gone.
 const LN_NEAREST_AROUND: f64 = 2.0;
 /// They are at most e^this widths away, about 150. The wide search covers the rest.
@@ -220,8 +216,8 @@ impl Starts {
     }
 
     /// Draws starts from the known modes: all around them, along the lines through pairs of them,
-    /// and at crossovers, permutations and mirror images of their coordinates, where a symmetric
-    /// integrand has more modes.
+    /// and at crossovers and permutations of their coordinates, where a symmetric integrand has
+    /// more modes.
     pub(super) fn cross(
         &mut self,
         target: &mut Target,
@@ -250,11 +246,7 @@ impl Starts {
                     return first.point(&Vec::from_iter(step));
                 }
             }
-            let is_mirrored = rng.random_bool([MIRRORED_PERMUTATIONS, MIRRORED_CROSSOVERS][at % 2]);
-            for y in &mut mix {
-                let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
-                *y *= sign * rng.random_range(LEAST_JITTER..MOST_JITTER);
-            }
+            mix.iter_mut().for_each(|y| *y *= rng.random_range(LEAST_JITTER..MOST_JITTER));
             mix
         };
         let block = Block::of_points(axes, &Vec::from_iter((0..len).map(point)));
@@ -336,14 +328,11 @@ impl Mode {
         let ln_densities = target.ln_densities(&Block::of_points(point.len(), &waypoints))?;
         let path =
             Vec::from_iter([ln_density].into_iter().chain(ln_densities).chain([self.ln_density]));
-        // The path may pass a little above a mode that lies against an edge.
         let dips = |pair: &[f64]| {
             pair[1]
                 < pair[0].min(self.ln_density) - LEAST_DIP - LEAST_RELATIVE_DIP * ln_density.abs()
         };
-        let overtops =
-            |&own: &f64| own > self.ln_density + 1.0 && !self.is_truncated && !self.is_pole;
-        Ok(!path.windows(2).any(dips) && !path.iter().any(overtops))
+        Ok(!path.windows(2).any(dips))
     }
 
     /// The square of a point's distance, in widths.
