@@ -46,6 +46,10 @@ const UNMOVED: f64 = 12.0;
 const LEAST_JITTER: f64 = 0.8;
 /// It may grow by as much as it may shrink.
 const MOST_JITTER: f64 = 1.0 / LEAST_JITTER;
+/// The share of permutations that also change some signs. It is small, since label switching needs none.
+const MIRRORED_PERMUTATIONS: f64 = 0.25;
+/// The same for crossovers. It is large, since a crossover of one mode is otherwise that mode again.
+const MIRRORED_CROSSOVERS: f64 = 0.75;
 /// Points around a mode are at least e^this widths away, about 7, where its own density has gone.
 const LN_NEAREST_AROUND: f64 = 2.0;
 /// They are at most e^this widths away, about 150. The wide search covers the rest.
@@ -216,8 +220,8 @@ impl Starts {
     }
 
     /// Draws starts from the known modes: all around them, along the lines through pairs of them,
-    /// and at crossovers and permutations of their coordinates, where a symmetric integrand has
-    /// more modes.
+    /// and at crossovers, permutations and mirror images of their coordinates, where a symmetric
+    /// integrand has more modes.
     pub(super) fn cross(
         &mut self,
         target: &mut Target,
@@ -246,7 +250,11 @@ impl Starts {
                     return first.point(&Vec::from_iter(step));
                 }
             }
-            mix.iter_mut().for_each(|y| *y *= rng.random_range(LEAST_JITTER..MOST_JITTER));
+            let is_mirrored = rng.random_bool([MIRRORED_PERMUTATIONS, MIRRORED_CROSSOVERS][at % 2]);
+            for y in &mut mix {
+                let sign = if is_mirrored && rng.random() { -1.0 } else { 1.0 };
+                *y *= sign * rng.random_range(LEAST_JITTER..MOST_JITTER);
+            }
             mix
         };
         let block = Block::of_points(axes, &Vec::from_iter((0..len).map(point)));
