@@ -1,5 +1,10 @@
 //! The hot sampling loop, beside the loops that a user would write by hand.
 
+// As a dev-dependency, the whole table of problems would be built for mcquad's examples too.
+#[path = "../tests/problems/src/workloads.rs"]
+#[allow(dead_code)]
+mod workloads;
+
 use std::hint::black_box;
 use std::time::Duration;
 
@@ -9,10 +14,10 @@ use mcquad::{
     Estimator, HitOrMiss, Integral, Method, SampleMean, estimate_pi, expectation, integrate,
     integrate_nd,
 };
-use mcquad_problems::workloads::{self, with_math, with_std};
 use rand::rngs::{SmallRng, StdRng};
 use rand::{Rng, RngExt, SeedableRng};
 use rand_distr::StandardNormal;
+use workloads::{with_math, with_std};
 
 const N: u64 = 1 << 20;
 

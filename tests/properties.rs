@@ -1,9 +1,14 @@
 //! Properties that hold for any bounds, budget and seed.
 
 use mcquad::*;
-use mcquad_problems::rng;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use rand::SeedableRng;
+use rand_pcg::Pcg64;
+
+fn rng(seed: u64) -> Pcg64 {
+    Pcg64::seed_from_u64(seed)
+}
 
 fn bound() -> impl Strategy<Value = f64> {
     // Random floats are almost never neighbours, or equal.

@@ -8,6 +8,7 @@ mod damage;
 mod formats;
 mod grid;
 mod released_formats;
+mod results;
 mod round_trips;
 mod subject;
 
@@ -21,7 +22,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use subject::{Outcome, Subject};
 
-const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures");
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures");
 const FOLDERS: [&str; 5] = ["v1", "v2", "v2-logarithm", "formats/0.1.0", "formats/0.2.0"];
 
 /// What the release reported when it saved a run or a set of shards.

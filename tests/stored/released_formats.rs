@@ -1,4 +1,4 @@
-//! What the releases wrote in each format. `main.rs` and `tests/results.rs` check what the JSON files
+//! What the releases wrote in each format. `main.rs` and `results.rs` check what the JSON files
 //! open to, and the other formats must agree with those.
 
 use std::fs;

@@ -1,5 +1,4 @@
 //! Stored results and maps: exact in every format, refused if damaged, and readable for good.
-#![cfg(feature = "serde")]
 
 use std::fmt::Debug;
 use std::ops::ControlFlow;
@@ -16,7 +15,7 @@ use serde_json::{Value, json};
 const SQUARE: [(f64, f64); 2] = [(0.0, 1.0); 2];
 
 fn bytes(name: &str) -> Vec<u8> {
-    std::fs::read(format!("{}/tests/fixtures/results/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    std::fs::read(format!("{}/../fixtures/results/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
 fn fixture<T: DeserializeOwned>(name: &str) -> T {
