@@ -49,7 +49,7 @@ CASES = {
 def run_scipy(dimension, a, b, f, n, seed):
     points = stats.qmc.Sobol(dimension, seed=seed)
     result = integrate.qmc_quad(f, [a] * dimension, [b] * dimension, n_points=n // 8, qrng=points)
-    return result.integral, stats.t.ppf(0.975, 7) * result.standard_error, n
+    return result.integral, stats.t.ppf(0.975, 7) * result.standard_error, n, False
 
 
 def run_vegas(dimension, a, b, f, n, seed):
@@ -65,20 +65,21 @@ def run_vegas(dimension, a, b, f, n, seed):
     integrator = vegas.Integrator([[a, b]] * dimension)
     integrator(counted, nitn=5, neval=n // 25)
     result = integrator(counted, nitn=5, neval=4 * n // 25)
-    return result.mean, 1.96 * result.sdev, evaluations
+    # Q is the p-value of the iterations' χ², which the manual says to check.
+    return result.mean, 1.96 * result.sdev, evaluations, result.Q < 0.05
 
 
 def run_qmcpy(dimension, a, b, f, n, seed):
     """One scrambled net of n points: its best accuracy, with no error bar."""
     x = qmcpy.DigitalNetB2(dimension, seed=seed).gen_samples(n)
-    return (b - a) ** dimension * f(a + (b - a) * x.T).mean(), float("nan"), n
+    return (b - a) ** dimension * f(a + (b - a) * x.T).mean(), float("nan"), n, False
 
 
 def run_qmcpy_pca(dimension, _a, _b, f, n, seed):
     """Brownian motion from its principal components, with 16 replications."""
     net = qmcpy.DigitalNetB2(dimension, seed=seed, replications=16)
     means = f(qmcpy.BrownianMotion(net, decomp_type="PCA").gen_samples(n // 16)).mean(axis=-1)
-    return means.mean(), stats.t.ppf(0.975, 15) * means.std(ddof=1) / 4, n
+    return means.mean(), stats.t.ppf(0.975, 15) * means.std(ddof=1) / 4, n, False
 
 
 warnings.simplefilter("ignore")

@@ -1,20 +1,46 @@
 //! Seven integrands, each against every peer.
 
 use std::f64::consts::PI;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use mchep::integrand::{Integrand, SimdIntegrand};
-use mchep::vegas::Vegas;
+use mchep::vegas::{Vegas, VegasResult};
+use mchep::vegasplus::VegasPlus;
 use mcquad::{Estimator, Integral};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 use wide::{CmpLt, f64x4};
 
-use crate::{Answer, Figures, gsl, python};
+use crate::figures::{Answer, Figures};
+use crate::{gsl, python};
 
 const N: u64 = 1 << 20;
-const SEEDS: u64 = 30;
+/// mchep's iterations, bins, α and β are those of the examples in its documentation.
+const ITERATIONS: usize = 10;
+const BINS: usize = 50;
+const ALPHA: f64 = 0.5;
+const BETA: f64 = 0.75;
+/// On average, for VEGAS+. With 4 it overspends and is slower, and with 128 it errs more on a line.
+const CALLS_A_STRATUM: f64 = 16.0;
 
-struct ForMchep<F, const D: usize>(F);
+/// Counts the evaluations, since VEGAS+ rounds each stratum's share of them.
+struct ForMchep<F, const D: usize> {
+    f: F,
+    evaluations: AtomicU64,
+}
+
+impl<F, const D: usize> ForMchep<F, D> {
+    fn answer(f: F, integrate: impl FnOnce(&Self) -> VegasResult) -> Answer {
+        let integrand = Self { f, evaluations: AtomicU64::new(0) };
+        let result = integrate(&integrand);
+        Answer::normal(result.value, result.error, integrand.evaluations.into_inner())
+    }
+
+    /// There is one thread, so mchep need not pay for a locked addition.
+    fn count(&self, points: u64) {
+        self.evaluations.store(self.evaluations.load(Relaxed) + points, Relaxed);
+    }
+}
 
 impl<F: Fn([f64; D]) -> f64, const D: usize> Integrand for ForMchep<F, D> {
     fn dim(&self) -> usize {
@@ -22,7 +48,8 @@ impl<F: Fn([f64; D]) -> f64, const D: usize> Integrand for ForMchep<F, D> {
     }
 
     fn eval(&self, x: &[f64]) -> f64 {
-        self.0(x.try_into().unwrap())
+        self.count(1);
+        (self.f)(x.try_into().unwrap())
     }
 }
 
@@ -32,7 +59,8 @@ impl<F: Fn([f64x4; D]) -> f64x4, const D: usize> SimdIntegrand for ForMchep<F, D
     }
 
     fn eval_simd(&self, x: &[f64x4]) -> f64x4 {
-        self.0(x.try_into().unwrap())
+        self.count(4);
+        (self.f)(x.try_into().unwrap())
     }
 }
 
@@ -48,6 +76,7 @@ fn hand_loop<const D: usize>(f: impl Fn([f64; D]) -> f64, (a, b): (f64, f64), se
 
 fn compare<const D: usize>(
     case: &str,
+    seeds: u64,
     side: (f64, f64),
     exact: f64,
     f: impl Fn([f64; D]) -> f64 + Sync + Copy,
@@ -55,37 +84,48 @@ fn compare<const D: usize>(
 ) {
     let bounds = [side; D];
     let sliced = |x: &[f64]| f(x.try_into().unwrap());
-    let mchep = |seed, run: &dyn Fn(&mut Vegas) -> mchep::vegas::VegasResult| {
-        let mut vegas = Vegas::new(10, N as usize / 10, 50, 0.5, &bounds);
+    let (gsl_vegas, calls) = (gsl::Vegas::new(D, N), N as usize / ITERATIONS);
+    let vegas = |seed| {
+        let mut vegas = Vegas::new(ITERATIONS, calls, BINS, ALPHA, &bounds);
         vegas.set_seed(seed);
-        let result = run(&mut vegas);
-        Answer::normal(result.value, result.error, N)
+        vegas
+    };
+    let plus = |seed| {
+        let strata = (calls as f64 / CALLS_A_STRATUM).powf(1.0 / D as f64) as usize;
+        let mut plus = VegasPlus::new(ITERATIONS, calls, BINS, ALPHA, strata, BETA, &bounds);
+        plus.set_seed(seed);
+        plus
     };
     let ours = Integral::over(f, bounds).unwrap();
-    let peers: [(&str, &dyn Fn(u64) -> Answer); 6] = [
+    let peers: [(&str, &dyn Fn(u64) -> Answer); 7] = [
         ("mcquad", &|seed| ours.estimate(N, &mut SmallRng::seed_from_u64(seed)).unwrap().into()),
         ("hand loop", &|seed| hand_loop(f, side, seed)),
         ("GSL plain", &|seed| gsl::plain(sliced, &bounds, N, seed)),
-        ("GSL VEGAS", &|seed| gsl::vegas(sliced, &bounds, N, seed)),
-        ("mchep", &|seed| mchep(seed, &|vegas| vegas.integrate(&ForMchep(f), None))),
-        ("mchep SIMD", &|seed| mchep(seed, &|vegas| vegas.integrate_simd(&ForMchep(simd), None))),
+        ("GSL VEGAS", &|seed| gsl_vegas.integrate(sliced, &bounds, seed)),
+        ("mchep", &|seed| ForMchep::answer(f, |f| vegas(seed).integrate(f, None))),
+        ("mchep SIMD", &|seed| ForMchep::answer(simd, |f| vegas(seed).integrate_simd(f, None))),
+        // Its SIMD form is left out, because its answers are far off when the strata are this fine.
+        ("mchep+", &|seed| ForMchep::answer(f, |f| plus(seed).integrate(f, None))),
     ];
-    let mut figures = [Figures::default(); 6];
-    for seed in 0..SEEDS {
+    let mut figures = peers.map(|_| Figures::default());
+    for seed in 0..seeds {
         for ((_, peer), figures) in peers.iter().zip(&mut figures) {
             figures.time(exact, || peer(seed));
         }
     }
     let native = peers.iter().map(|(name, _)| *name).zip(figures);
     let scripted =
-        ["SciPy", "vegas", "QMCPy"].map(|peer| (peer, python::run(peer, case, exact, N, SEEDS)));
-    for (name, theirs) in native.chain(scripted) {
-        println!("{case} {name:10} {theirs} | {}", figures[0].against(&theirs));
+        ["SciPy", "vegas", "QMCPy"].map(|peer| (peer, python::run(peer, case, exact, N, seeds)));
+    let mut rows = native.chain(scripted);
+    let (name, ours) = rows.next().unwrap();
+    println!("{case} {name:10} {ours}");
+    for (name, theirs) in rows {
+        println!("{case} {name:10} {theirs} | {}", ours.against(&theirs));
     }
 }
 
-pub fn run() {
-    println!("Cases a to g: 2^20 evaluations, {SEEDS} seeds");
+pub fn run(seeds: u64) {
+    println!("Cases a to g: 2^20 evaluations, {seeds} seeds");
     let one = f64x4::splat(1.0);
     let distance =
         |x: &[f64], centre: f64| x.iter().map(|x| (x - centre) * (x - centre)).sum::<f64>();
@@ -102,18 +142,20 @@ pub fn run() {
         rates.iter().map(|c| 2.0 * (c / 2.0).sin() / c).product::<f64>() * (0.6 * PI + 4.5).cos();
     let unit = (0.0, 1.0);
 
-    compare("a", unit, 1.0 / 3.0, |[x]| x * x, |[x]| x * x);
-    compare("b", unit, PI / 4.0, |[x]| (1.0 - x * x).sqrt(), |[x]| (one - x * x).sqrt());
+    compare("a", seeds, unit, 1.0 / 3.0, |[x]| x * x, |[x]| x * x);
+    compare("b", seeds, unit, PI / 4.0, |[x]| (1.0 - x * x).sqrt(), |[x]| (one - x * x).sqrt());
     compare(
         "c",
+        seeds,
         (0.0, PI),
         1.393_203_929_685_677,
         |[x, y, z]| 1.0 / (PI.powi(3) * (1.0 - x.cos() * y.cos() * z.cos())),
         |[x, y, z]| one / (PI.powi(3) * (one - x.cos() * y.cos() * z.cos())),
     );
-    compare::<4>("d", unit, peak_integral(0.5), |x| peak(&x, 0.5), |x| peaks(&x, 0.5));
+    compare::<4>("d", seeds, unit, peak_integral(0.5), |x| peak(&x, 0.5), |x| peaks(&x, 0.5));
     compare::<8>(
         "e",
+        seeds,
         unit,
         wave,
         |x| x.iter().zip(rates).fold(0.6 * PI, |sum, (x, c)| sum + x * c).cos(),
@@ -121,6 +163,7 @@ pub fn run() {
     );
     compare::<5>(
         "f",
+        seeds,
         (-1.0, 1.0),
         8.0 * PI * PI / 15.0,
         |x| f64::from(u8::from(distance(&x, 0.0) < 1.0)),
@@ -129,6 +172,7 @@ pub fn run() {
     let (first, second) = (1.0 / 3.0, 2.0 / 3.0);
     compare::<4>(
         "g",
+        seeds,
         unit,
         2.0 * peak_integral(first),
         |x| peak(&x, first) + peak(&x, second),

@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use crate::{Answer, Figures};
+use crate::figures::{Answer, Figures};
 
-/// `peers.py` prints a line a seed: value, half-width, evaluations and seconds.
+/// `peers.py` prints a line a seed: value, half-width, evaluations, 1 for a caveat, and seconds.
 pub fn run(peer: &str, case: &str, exact: f64, n: u64, seeds: u64) -> Figures {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/peers.py");
     let output = Command::new("python3")
@@ -20,10 +20,10 @@ pub fn run(peer: &str, case: &str, exact: f64, n: u64, seeds: u64) -> Figures {
                 value: row[0],
                 half_width: row[1],
                 evaluations: row[2] as u64,
-                has_caveat: false,
+                has_caveat: row[3] == 1.0,
             },
             exact,
-            row[3],
+            row[4],
         );
     }
     figures
