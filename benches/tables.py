@@ -37,7 +37,7 @@ def lattice_vector(dimensions=128, bits=22, first_level=6):
 
 
 def normal_quantile_series(reach=6.25, terms=24):
-    """The polynomial of src/transform/normal.rs, highest power first."""
+    """The polynomial of src/domain/normal.rs, highest power first."""
     mpmath.mp.dps = 50
 
     def quotient(centred):
@@ -133,7 +133,7 @@ def sin_tables(terms=8):
 
 
 def discrete_gauss(points=128, nodes=8):
-    """GAUSS_NODES and GAUSS_WEIGHTS of src/adapt/cells/sweep.rs, by Golub and Welsch's method."""
+    """GAUSS_NODES and GAUSS_WEIGHTS of src/methods/quadrature/sweep.rs, by Golub and Welsch's method."""
     mpmath.mp.dps = 50
     jacobi = mpmath.zeros(nodes)
     for k in range(1, nodes):

@@ -8,7 +8,7 @@
 //! |---|---|---|
 //! | `docs/benchmarks.md` | Every measured figure, and the cases in which mcquad loses | the package |
 //! | `examples/` | Whole programs, such as `pi.rs`, `asian_option.rs`, `bayes.rs` and `long_run.rs` | the package |
-//! | `src/run/format/v2/layout.rs` | Every field of a checkpoint | the package |
+//! | `src/stored/checkpoint/v2/layout.rs` | Every field of a checkpoint | the package |
 //! | `examples/mpi/` | A run that is spread over MPI processes | the repository only |
 //! | `tests/fixtures/` | Sample checkpoints | the repository only |
 

@@ -27,6 +27,28 @@ pub(crate) fn level() -> Level {
 
 /// Compiles the body once for each instruction set, and runs the best that this machine has.
 /// Whatever the body calls must be `#[inline(always)]` to share in that.
+///
+/// A chip without AVX2 runs SSE2. A copy for SSE4.2 would gain little, and add a tenth to the build.
+#[cfg(target_arch = "x86_64")]
+macro_rules! vectorised {
+    (@with $token:ident, $simd:pat => $body:expr) => {{
+        let $simd = $token;
+        fearless_simd::Simd::vectorize($token, #[inline(always)] || $body)
+    }};
+    ($simd:pat => $body:expr) => {{
+        let level = $crate::simd::level();
+        if let Some(token) = level.as_avx512().filter(|_| !cfg!(disable_dispatch_avx512)) {
+            $crate::simd::vectorised!(@with token, $simd => $body)
+        } else if let Some(token) = level.as_avx2() {
+            $crate::simd::vectorised!(@with token, $simd => $body)
+        } else {
+            let token = level.as_sse2().expect("every x86-64 chip has SSE2");
+            $crate::simd::vectorised!(@with token, $simd => $body)
+        }
+    }};
+}
+
+#[cfg(not(target_arch = "x86_64"))]
 macro_rules! vectorised {
     ($simd:pat => $body:expr) => {
         fearless_simd::dispatch!($crate::simd::level(), $simd => $body)

@@ -247,7 +247,7 @@ fn each_of_several_outputs_gets_its_own_features_resolved() {
     );
 }
 
-/// One with every kind of step: ladders, cancellation, a jump, a pole, a wave and a hidden bump.
+/// One with every kind of step: endpoint scans, cancellation, a jump, a pole, a wave and a hidden bump.
 fn eventful() -> (Integral<Function>, f64) {
     let f: Function = |x| {
         (1.0 - x.cos()) / (x * x)

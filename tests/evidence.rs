@@ -28,7 +28,7 @@ fn with_a_spike_at(call: u64, dimension: usize, method: Option<Method>, height: 
 fn a_spike_that_any_one_call_met_is_flagged() {
     let calls = (0..8).chain((0..28).map(|step| 10 + step * step * 60));
     for (call, dimension) in calls.flat_map(|call| [(call, 1), (call, 3)]) {
-        // A hunt for peaks also calls f at points of its own choosing, which stand for no volume.
+        // A search for modes also calls f at points of its own choosing, which stand for no volume.
         let methods = METHODS.into_iter().filter(|&method| method != Method::Peaks);
         for (method, height) in methods.map(Some).chain([None]).zip([1e7, -1e7].repeat(3)) {
             let estimate = with_a_spike_at(call, dimension, method, height);

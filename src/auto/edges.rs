@@ -7,6 +7,7 @@
 use crate::domain::{Block, in_the_cube, smoothed};
 use crate::engine::Interrupt;
 use crate::math::linear::along;
+use crate::math::sort_by_key;
 use crate::set_up::{Feature, Halt, Nominee, Samples, SetUp, Target, largest_size, mean_size};
 
 /// A smoothed pilot leaves this many of an output's largest values as evidence.
@@ -54,8 +55,10 @@ pub(super) fn see_smoothed(
         let mut largest = [(0.0, 0); OUTER_VALUES];
         for (at, (score, weight)) in row.iter().zip(&weights).enumerate() {
             if score.abs() > largest[OUTER_VALUES - 1].0 * weight {
-                largest[OUTER_VALUES - 1] = (score.abs() / weight, at);
-                largest.sort_by(|a, b| b.0.total_cmp(&a.0));
+                let (value, last) = (score.abs() / weight, OUTER_VALUES - 1);
+                let place = largest[..last].partition_point(|own| own.0 >= value);
+                largest.copy_within(place..last, place + 1);
+                largest[place] = (value, at);
             }
         }
         // Each stands for all that are larger too.
@@ -109,7 +112,7 @@ fn jumps(target: &mut Target, places: &[Vec<f64>], count: u64) -> Result<Vec<Fea
         let mut own = Vec::from_iter(
             (0..places.len()).filter(|&at| !grows && difference(output, at).is_normal()),
         );
-        own.sort_by(|&a, &b| difference(output, b).total_cmp(&difference(output, a)));
+        sort_by_key(&mut own, |&at| -difference(output, at));
         own.truncate(TESTED);
         own
     }));

@@ -1,6 +1,7 @@
 //! The little linear algebra that a set-up needs. A library would bring ten crates, and bits that
 //! differ between machines.
 
+use crate::math::sort_by_key;
 use crate::simd::LANES;
 
 /// Jacobi's method converges quadratically, and seldom needs half this many sweeps.
@@ -67,7 +68,7 @@ pub(crate) fn eigen(mut matrix: Vec<Vec<f64>>) -> Vec<(f64, Vec<f64>)> {
         }
     }
     let mut pairs = Vec::from_iter((0..len).map(|row| matrix[row][row]).zip(vectors));
-    pairs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    sort_by_key(&mut pairs, |own| -own.0);
     pairs
 }
 

@@ -54,6 +54,15 @@ pub(crate) fn hypot(a: f64, b: f64) -> f64 {
     if (two_to(-900)..f64::INFINITY).contains(&square) { square.sqrt() } else { libm::hypot(a, b) }
 }
 
+/// A stable sort by rising keys. It sorts integers, so that all its callers share one compiled sort.
+pub(crate) fn sort_by_key<T>(items: &mut [T], key: impl Fn(&T) -> f64) {
+    items.sort_by_cached_key(|item| {
+        // The bits of negative floats are in falling order.
+        let bits = key(item).to_bits() as i64;
+        if bits < 0 { bits ^ i64::MAX } else { bits }
+    });
+}
+
 /// Clamps `x` to ±`bound`, and keeps a NaN.
 #[inline(always)]
 fn within(x: f64, bound: f64) -> f64 {

@@ -49,7 +49,7 @@ pub enum Method {
     /// one dimension only, and is the default there except for a logarithm.
     ///
     /// With p for the polynomials, ∫f = ∫p + ∫(f − p). The first term is exact, and the second is
-    /// sampled on fresh stratified points. The rim that lies beyond the outermost cells is
+    /// sampled on fresh stratified points. The tail that lies beyond the outermost cells is
     /// extrapolated, and allowed for in the error bar.
     ///
     /// A range of under about 4,096 floats has no room for cells, and gets [`Sobol`](Self::Sobol) points.

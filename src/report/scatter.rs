@@ -104,7 +104,7 @@ fn is_lopsided(deviations: &[f64]) -> bool {
 /// from a fast oscillation, do Student's t no harm.
 fn is_one_sided(deviations: &[f64]) -> bool {
     let mut sorted = deviations.to_vec();
-    sorted.sort_by(f64::total_cmp);
+    sorted.sort_unstable_by(f64::total_cmp);
     let from_median = |rank: usize| (sorted[rank] - sorted[sorted.len() / 2]).abs();
     let last = sorted.len() - 1;
     from_median(4) > from_median(last) || from_median(last - 4) > from_median(0)

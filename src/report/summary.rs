@@ -3,6 +3,7 @@
 use super::correlations::Correlations;
 use super::interval::Interval;
 use super::{Caveat, Estimate, Segment, Status};
+use crate::math::sort_by_key;
 use crate::problem::Problem;
 use crate::{Error, Method};
 
@@ -122,7 +123,7 @@ impl Summary {
             }
         }
         // A single sample has no error bar to lend.
-        pooled.sort_by_key(|(segment, _)| std::cmp::Reverse(segment.tally.count()));
+        sort_by_key(&mut pooled, |(segment, _)| -(segment.tally.count() as f64));
         pooled.truncate(pooled.partition_point(|(segment, _)| segment.tally.count() > 1).max(1));
         if let [(only, _)] = &pooled[..] {
             return only.summary(problem);

@@ -5,7 +5,7 @@ use super::{LN_ZERO, Normalisation, Samples, Target, adapted_axes};
 use crate::accumulate::{Moments, Sums, Tail};
 use crate::domain::{Axis, Block};
 use crate::engine::{Measured, Pipeline, Plan};
-use crate::math::{exp, ln};
+use crate::math::{exp, ln, sort_by_key};
 use crate::problem::Problem;
 use crate::report::{AGREEMENT, ErrorBudget, Summary};
 
@@ -164,7 +164,7 @@ impl Evidence {
     ) {
         let (plan, problem) = (&pipeline.stage.plan, pipeline.problem);
         let sides = &problem.axes[..adapted_axes(problem.axes.len())];
-        nominees.sort_by(|a, b| b.rank.total_cmp(&a.rank));
+        sort_by_key(&mut nominees, |own| -own.rank);
         for Nominee { output, sample, score, deviation, .. } in nominees.into_iter().take(PER_STAGE)
         {
             let point = Vec::from_iter(

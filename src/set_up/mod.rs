@@ -174,7 +174,7 @@ impl<'p> SetUp<'_, 'p> {
         let len = if self.budget > STAGE_PARTS * PROBE { PROBE } else { PROBE_OF_A_SMALL_BUDGET };
         let plan = Plain::Independent.plan(self.problem, &self.normalisation.medians);
         for (output, mut row) in self.sample_plan(plan, len)?.scores.into_iter().enumerate() {
-            row.sort_by(f64::total_cmp);
+            row.sort_unstable_by(f64::total_cmp);
             let (median, range) = (row[row.len() / 2], row[row.len() - 1] - row[0]);
             self.normalisation.medians[output] = median;
             if range <= median.abs() * NEARLY_CONSTANT {

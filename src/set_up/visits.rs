@@ -6,7 +6,7 @@
 
 use super::target::{LN_ZERO, LnValues, MOST_NUMBERS};
 use crate::domain::{Axis, Block, Jacobians};
-use crate::math::ln;
+use crate::math::{ln, sort_by_key};
 
 /// A value is dropped if, over the whole domain, it would add under e^−this of a known mass. That
 /// is 10⁻¹⁶, which rounding would lose.
@@ -123,7 +123,7 @@ impl<'a> Visits<'a> {
             seen.map(|(own, top)| own + ln_volume - top).fold(LN_ZERO, f64::max)
         };
         let mut order = Vec::from_iter(self.iter().map(share).zip(0..));
-        order.sort_by(|a, b| b.0.total_cmp(&a.0));
+        sort_by_key(&mut order, |own| -own.0);
         let mut is_kept = vec![false; order.len()];
         order[..order.len() / 2].iter().for_each(|&(_, index)| is_kept[index] = true);
         self.retain(|index, _| is_kept[index]);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::layers::{self, Layer};
 use super::proposal::{Proposal, Sampler};
 use crate::domain::{Axis, Block, Frame, Jacobians};
-use crate::math::ln;
+use crate::math::{ln, sort_by_key};
 use crate::set_up::{Halt, LN_ZERO, Target, Visit, Visits, ln_extent};
 
 /// A point is unexplained if its score would be this many times the mean, far above a good fit's.
@@ -113,7 +113,7 @@ impl<'m> Audit<'m> {
         };
         let all = visits.iter().zip(self.ln_densities(&block, jacobians)).enumerate();
         let (mut deep, mut layers) = (Vec::from_iter(all.filter_map(if_deep)), Vec::<Layer>::new());
-        deep.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_key(&mut deep, |own| own.0);
         while layers.len() < MOST_FOLLOWED
             && let Some((_, index, output)) = deep.pop()
         {

@@ -38,6 +38,7 @@ mod tests;
 
 pub(crate) use fitted::Fitted;
 
+use crate::math::sort_by_key;
 use component::Component;
 use maximise::Mode;
 use multistart::QUICK_STARTS;
@@ -151,7 +152,7 @@ impl ModeSearch<'_, '_> {
             search.multistart(starts)
         })?;
         self.modes = self.major().cloned().collect();
-        self.modes.sort_by(|a, b| b.ln_mass().total_cmp(&a.ln_mass()));
+        sort_by_key(&mut self.modes, |own| -own.ln_mass());
         if self.modes.is_empty() || self.is_unimodal() && !self.has_distant_mass()? {
             return Ok(None);
         }

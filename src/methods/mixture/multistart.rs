@@ -8,6 +8,7 @@ use super::starts::{Start, Starts, WIDENING, WIDENING_IF_LOST};
 use super::{LN_NEGLIGIBLE_MASS, MOST_COMPONENTS, ModeSearch, design_point};
 use crate::domain::Frame;
 use crate::math::linear::dot;
+use crate::math::sort_by_key;
 use crate::set_up::{Halt, Search, Target};
 
 /// The first draw of starts takes one part in this many of the budget, so that it can be repeated.
@@ -253,7 +254,7 @@ impl ModeSearch<'_, '_> {
         ln_density: f64,
     ) -> Result<Option<bool>, Halt> {
         let mut nearest = Vec::from_iter(self.modes.iter().map(|own| (own.square_to(point), own)));
-        nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
+        sort_by_key(&mut nearest, |own| own.0);
         for (square, mode) in nearest {
             let drop = mode.ln_density - ln_density;
             let is_as_fitted = (drop - square / 2.0).abs() < AS_FITTED * square.sqrt();

@@ -288,7 +288,7 @@ impl Mode {
             let mut ln_densities = target.ln_densities_in(&self.frame, &Vec::from_iter(points))?;
             // The highest ray may have met another mode, and the lowest an edge.
             let typical = |(ln_densities, &(_, u)): (&mut [f64], &(usize, f64))| {
-                ln_densities.sort_by(f64::total_cmp);
+                ln_densities.sort_unstable_by(f64::total_cmp);
                 if u.abs() < WIDEST_RADII * root {
                     ln_densities[RAYS - 2] + u * root
                 } else {

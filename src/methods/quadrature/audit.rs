@@ -12,6 +12,7 @@ use super::fit::Shape;
 use super::noise::BEYOND_ROUNDING;
 use super::piecewise::Piecewise;
 use super::span::Span;
+use crate::math::sort_by_key;
 use crate::simd::*;
 
 /// One value of one output.
@@ -179,7 +180,8 @@ impl Partition {
         left: u64,
     ) {
         self.unexplained.fill(0.0);
-        found.sort_by(|a, b| a.piece.cmp(&b.piece).then(b.residual.total_cmp(&a.residual)));
+        sort_by_key(&mut found, |own| -own.residual);
+        sort_by_key(&mut found, |own| own.piece as f64);
         let mut cuts = (left / (2 * NODES) as u64).min(self.cells.room() as u64);
         for same in found.chunk_by(|a, b| a.piece == b.piece) {
             let Unexplained { sample: Sample { x, output, .. }, piece, residual } = same[0];

@@ -1,6 +1,7 @@
 //! The subdivision step: choose the cells with the largest errors, and split each, zoom in on its
 //! one feature, or leave it to sampling.
 
+use crate::math::sort_by_key;
 use smallvec::{SmallVec, smallvec};
 
 use super::Line;
@@ -98,7 +99,7 @@ impl Partition {
         let least = worst
             / if allowance.each >= AMPLE_PER_CELL { AMPLE_ERROR_RANGE } else { SCARCE_ERROR_RANGE };
         if allowance.each < AMPLE_PER_CELL {
-            open.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+            sort_by_key(&mut open, |(urgency, ..)| -urgency);
             let sharing =
                 open.partition_point(|(urgency, ..)| *urgency >= worst / SHARING_ERROR_RANGE);
             allowance.each = allowance.left / sharing.max(1);

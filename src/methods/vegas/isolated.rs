@@ -3,6 +3,7 @@
 //! Such a feature need not be the integrand's largest value, and the pilots are likely to miss it.
 //! A method whose pilot did would look far better than it is.
 
+use crate::math::sort_by_key;
 use crate::points::PointSet;
 use crate::set_up::count_near_top;
 
@@ -29,7 +30,7 @@ pub(super) fn find(
     let least =
         STANDS_OUT * *ratios.to_vec().select_nth_unstable_by(NEIGHBOURS, |a, b| b.total_cmp(a)).1;
     let mut candidates = Vec::from_iter((0..sizes.len()).filter(|&sample| ratios[sample] > least));
-    candidates.sort_by(|&a, &b| ratios[b].total_cmp(&ratios[a]));
+    sort_by_key(&mut candidates, |&at| -ratios[at]);
     let isolated = |&sample: &usize| {
         let mut place = Vec::new();
         points.replay(axes, sample as u64..sample as u64 + 1, |batch| {
@@ -57,7 +58,7 @@ fn neighbours(points: &dyn PointSet, place: &[f64], sizes: &[f64]) -> Vec<f64> {
     });
     all.select_nth_unstable_by(NEIGHBOURS, |a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
     let mut near: Vec<f64> = all[..=NEIGHBOURS].iter().map(|&(_, size)| size).collect();
-    near.sort_by(f64::total_cmp);
+    near.sort_unstable_by(f64::total_cmp);
     near
 }
 

@@ -6,6 +6,7 @@
 //! far flank has a larger value than the grid's density predicts. A new grid starts at the worst such
 //! sample, and learns only from the unexplained part of each value, so it converges on that peak.
 
+use crate::math::sort_by_key;
 use std::sync::Arc;
 
 use super::Fitted;
@@ -253,7 +254,7 @@ impl Training {
     /// The grids that have learned anything, the heaviest first.
     pub(crate) fn fitted(&self) -> Fitted {
         let mut kept = Vec::from_iter(self.channels.iter().filter(|channel| channel.mass > 0.0));
-        kept.sort_by(|a, b| b.mass.total_cmp(&a.mass));
+        sort_by_key(&mut kept, |own| -own.mass);
         let grids = kept.into_iter().map(|channel| channel.grid.clone()).collect();
         Fitted { grids: Grids::new(grids, &self.typical), jumps: self.jumps.clone() }
     }
