@@ -332,3 +332,26 @@ fn an_integrand_that_uses_rayon_can_take_its_scratch_from_a_cell() {
     // A borrowed `RefCell` would have panicked at each of these.
     assert!(nested_calls.load(Relaxed) > 0);
 }
+
+#[test]
+fn a_nan_in_the_set_up_is_evaluated_again_once_it_is_mended() {
+    let (calls, bad_call) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    let f = |points: &Points, values: &mut [f64]| {
+        calls.set(calls.get() + 1);
+        let products = points.axis(0).iter().zip(points.axis(1)).map(|(x, y)| x * y);
+        values.iter_mut().zip(products).for_each(|(value, product)| *value = product);
+        if calls.get() == bad_call.get() {
+            values[0] = f64::NAN;
+        }
+        Ok::<_, Error>(())
+    };
+    let (run, integral) =
+        (Run::new(50_000).seed(1), Integral::batched(f, [(0.0, 1.0); 2], 1).unwrap());
+    let unbroken = run.estimate(&integral).unwrap();
+    for call in 1..=3 {
+        bad_call.set(calls.get() + call);
+        let mut job = run.start(&integral).unwrap();
+        assert!(matches!(job.run(), Err(Error::NotFinite { .. })), "call {call}");
+        assert_eq!(job.run().unwrap(), unbroken, "call {call}");
+    }
+}

@@ -66,15 +66,15 @@ impl Selection<'_, '_> {
             let is_needed = fitted.is_indispensable() || problem.scale == Scale::Logarithmic;
             let gains_little = self.is_resolved(fitted.plain_variance)
                 && fitted.plain_variance < UNTRIED_GAIN * fitted.variance;
+            let has_grids = training.is_some_and(Training::has_grids);
             if is_untried && gains_little && !is_needed {
-                methods
-                    .retain(|method| *method != Vegas || training.is_some_and(Training::has_grids));
-                return methods;
+                methods.retain(|method| has_grids || *method != Vegas);
+            } else {
+                let is_alone = is_untried || is_needed || is_hopeless && !may_smooth;
+                let trains = has_grids || fitted.variance > WELL_FITTED;
+                methods.retain(|method| !is_alone && (trains || *method != Vegas));
+                methods.push(Peaks);
             }
-            let is_alone = is_untried || is_needed || is_hopeless && !may_smooth;
-            let trains = fitted.variance > WELL_FITTED || training.is_some_and(Training::has_grids);
-            methods.retain(|method| !is_alone && (trains || *method != Vegas));
-            methods.push(Peaks);
         }
         methods.extend(self.rotation.as_ref().map(|_| Rotated));
         methods

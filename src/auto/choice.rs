@@ -48,8 +48,11 @@ impl Pilot<'_> {
                 / error;
             square -= mean * mean / self.len as f64;
         }
-        // It gains on independent points as a power of the count, which is trusted up to the count's square.
-        let ln_gain = (ln(square.max(1.0)) / 2.0 - ln(NOISE)).max(0.0);
+        // The error of independent points is known far better than that of eight replicates, so the gain on
+        // it is soft-thresholded. What is left grows as a power of the count, trusted up to the count's square.
+        let ln_gain = if square.is_nan() { 0.0 } else { ln(square.max(0.0)) / 2.0 };
+        let luck = ln_gain.clamp(-ln(NOISE), ln(NOISE));
+        let (error, ln_gain) = (error * exp(luck), (ln_gain - luck).max(0.0));
         let growth = (ln(budget / TYPICAL_REPLICATES as f64 / points) / ln(points)).clamp(0.0, 1.0);
         let order =
             if self.plan.method == Method::SmoothedLattice { LATE_CONVERGENCE } else { 1.0 };
@@ -72,7 +75,7 @@ impl Pilot<'_> {
         let extremes =
             evidence.of(output).map(|own| (own.size_as_score(plan, output), exp(own.ln_mass)));
         let extremes = extremes.filter(|&(score, _)| score > MISSED * self.largest[output]);
-        let features = evidence.features.iter().filter(|own| own.output == output);
+        let features = evidence.features(output);
         let features = features.map(|own| (own.score(plan), own.jump * own.volume));
         // Its hits are a Poisson count, and with none the whole of its mass is lost.
         let error = |(score, mass): (f64, f64)| (mass.sqrt() * (score / budget).sqrt()).min(mass);
@@ -89,13 +92,15 @@ pub(super) fn winner(set_up: &SetUp, pilots: &[Pilot], budget: f64) -> Option<Me
     let promises = Vec::from_iter(pilots.iter().filter(|_| !outputs.is_empty()).map(|pilot| {
         let error = |&output: &usize| {
             let missed = pilot.missed_error(set_up, output, budget);
-            // A pilot that saw one value, where another saw more, has missed all of what varies.
+            // Among many outputs, one may have left no evidence. A pilot that missed all of it does no better
+            // than independent points.
             let size = |other: &Pilot| {
                 other.summary.outputs[output].scatter[1] * (other.len as f64 / budget).sqrt()
             };
             match pilot.summary.outputs[output].is_flat {
-                true => pilots.iter().map(size).fold(missed, f64::max),
                 false => hypot(pilot.extrapolated_error(output, budget), missed),
+                true if missed > 0.0 => missed,
+                true => pilots.iter().map(size).fold(0.0, f64::max),
             }
         };
         (pilot.plan.method, Vec::from_iter(outputs.iter().map(error)))

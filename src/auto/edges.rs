@@ -97,7 +97,7 @@ fn reached(place: &[f64], count: u64) -> Vec<f64> {
 pub(super) fn find_jumps(set_up: &mut SetUp, places: &[Vec<f64>]) -> Result<(), Interrupt> {
     let count = set_up.budget;
     let found = set_up.explore(u64::MAX, |target| jumps(target, places, count).map(Some))?;
-    set_up.evidence.features.extend(found.into_iter().flatten());
+    set_up.evidence.add_features(found.into_iter().flatten());
     Ok(())
 }
 
@@ -130,6 +130,7 @@ fn jumps(target: &mut Target, places: &[Vec<f64>], count: u64) -> Result<Vec<Fea
             output,
             point: points.point(at),
             jump: difference(output, at),
+            exponent: 0,
             volume: corner(&places[at], 0.0),
         })
     };

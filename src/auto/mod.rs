@@ -19,7 +19,7 @@ use crate::methods::{Fitted, Plain};
 use crate::points::derive_key;
 use crate::problem::Problem;
 use crate::report::Summary;
-use crate::set_up::{Evidence, LARGEST_BUDGET, Normalisation, SET_UP_PARTS, SetUp};
+use crate::set_up::{Evidence, LARGEST_SIZING, Normalisation, SET_UP_PARTS, SetUp};
 use selection::Selection;
 
 /// Independent samples meet a one-in-a-thousand event within this many, in 999 runs of 1,000.
@@ -146,7 +146,7 @@ impl State {
         let (&Review { measured, spent, left, pipeline, .. }, (summary, excess)) =
             (review, review.shortfall?);
         let is_outgrown = *excess > FAR_OFF
-            && self.budget < LARGEST_BUDGET
+            && self.budget < LARGEST_SIZING
             && measured >= OUTGROWN_AT * self.budget
             && left >= SET_UP_PARTS * measured;
         is_outgrown.then(|| {

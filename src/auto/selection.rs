@@ -9,7 +9,7 @@ use crate::logarithm::Scale;
 use crate::methods::mixture::{self, Aim};
 use crate::methods::vegas::{self, Training};
 use crate::methods::{Fitted, MOST_SMOOTHED_AXES, Plain, rotation};
-use crate::set_up::{LARGEST_BUDGET, STAGE_PARTS, Search, SetUp, largest_size, unless_spent};
+use crate::set_up::{LARGEST_SIZING, STAGE_PARTS, Search, SetUp, largest_size, unless_spent};
 use crate::simd::LANES;
 use crate::{Error, Method};
 
@@ -198,14 +198,14 @@ impl<'o, 'p> Selection<'o, 'p> {
             }
             training.train(&mut self.set_up, vegas::ROUNDS, len)?;
         };
-        self.set_up.evidence.features.extend(isolated);
+        self.set_up.evidence.add_features(isolated);
         (self.training, self.has_adapted) = (Some(training), true);
         Ok(())
     }
 
     /// The points of each replicate of a pilot.
     fn pilot_points(&self) -> u64 {
-        let len = self.set_up.held(self.set_up.budget.min(LARGEST_BUDGET) / STAGE_PARTS);
+        let len = self.set_up.held(self.set_up.budget.min(LARGEST_SIZING) / STAGE_PARTS);
         (len / PILOT_REPLICATES).max(2 * LANES as u64)
     }
 

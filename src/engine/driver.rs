@@ -211,8 +211,14 @@ impl<'p> Driver<'p> {
         if self.state.measurement.is_none() {
             let (problem, budget, tolerance) =
                 (self.problem, self.budget(), self.settings.tolerance);
-            let oracle = &mut Replay { driver: self, context, given: 0 };
-            self.state.measurement = Some(auto::set_up(oracle, problem, budget, tolerance)?);
+            let oracle = &mut Replay { driver: self, context, given: 0, before_last: 0 };
+            let outcome = auto::set_up(oracle, problem, budget, tolerance);
+            if let Err(Interrupt::Failed(Error::NotFinite { .. })) = outcome {
+                // The caller may mend the integrand, and a replay would then repeat the bad value.
+                let kept = oracle.before_last as usize;
+                self.state.accumulation.pending.iter_mut().for_each(|row| row.truncate(kept));
+            }
+            self.state.measurement = Some(outcome?);
             self.start_pass(context.executor.worker.caller);
             context.pace.iter_mut().for_each(Pace::resume);
         }
@@ -325,7 +331,7 @@ impl<'p> Driver<'p> {
             }
             advance(self, end, executor)?;
             pace.record(end - position, threads);
-            if let Some(observer) = &mut context.observer {
+            if let Some(observer) = context.observer.as_mut().filter(|_| !pace.is_catching_up()) {
                 if observer(self).is_break() {
                     return Err(Interrupt::Paused);
                 }

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use super::accumulation::part;
 use super::driver::Context;
+use super::progress::SHOWN_FROM;
 use super::{Accumulation, Driver, Executor};
 use crate::batch::{Points, Values};
 use crate::report::Summary;
@@ -40,8 +41,8 @@ pub(crate) trait Oracle {
         false
     }
 
-    /// Offers an interim estimate, which is computed only if a callback may ask for it.
-    fn show(&mut self, _estimate: &dyn Fn() -> Option<Summary>) {}
+    /// Offers an interim estimate from so many samples. It is computed only if a callback may ask for it.
+    fn show(&mut self, _samples: u64, _estimate: &dyn Fn() -> Option<Summary>) {}
 }
 
 /// An oracle whose checkpoints also hold the set-up's own state.
@@ -58,6 +59,8 @@ pub(super) struct Replay<'a, 'p, 'w, 'k, 'o> {
     pub context: &'a mut Context<'w, 'k, 'o>,
     /// How many of them the set-up has had.
     pub given: u64,
+    /// How many it had before its last request.
+    pub before_last: u64,
 }
 
 impl Oracle for Replay<'_, '_, '_, '_, '_> {
@@ -68,7 +71,10 @@ impl Oracle for Replay<'_, '_, '_, '_, '_> {
         if context.pace.is_none() && driver.state.accumulation.pending.is_empty() {
             context.executor.worker.kernel.evaluate(points, values)?;
         } else {
-            let outputs = driver.outputs();
+            let (outputs, kept) = (driver.outputs(), driver.state.accumulation.position());
+            if let Some(pace) = context.pace.as_mut().filter(|_| first > 0 && end > kept) {
+                pace.end_replay();
+            }
             driver.state.accumulation.pending.resize(outputs, Vec::new());
             driver.paced(end, context, |driver, end, executor| {
                 let accumulation = &mut driver.state.accumulation;
@@ -79,7 +85,7 @@ impl Oracle for Replay<'_, '_, '_, '_, '_> {
                 values.row(output).copy_from_slice(&row[first as usize..end as usize]);
             }
         }
-        self.given = end;
+        (self.before_last, self.given) = (first, end);
         Ok(())
     }
 
@@ -91,9 +97,10 @@ impl Oracle for Replay<'_, '_, '_, '_, '_> {
         self.context.executor.threads() > 1
     }
 
-    fn show(&mut self, estimate: &dyn Fn() -> Option<Summary>) {
-        if self.context.observer.is_some() {
-            self.driver.interim = estimate();
+    fn show(&mut self, samples: u64, estimate: &dyn Fn() -> Option<Summary>) {
+        let is_best = self.driver.sealed.is_empty() && samples > self.evaluations() / SHOWN_FROM;
+        if is_best && self.context.observer.is_some() {
+            self.driver.interim = estimate().or(self.driver.interim.take());
         }
     }
 }
@@ -105,6 +112,7 @@ impl Resumable for Replay<'_, '_, '_, '_, '_> {
 
     fn commit(&mut self) {
         self.driver.state.spent += std::mem::take(&mut self.given);
+        self.before_last = 0;
         self.driver.state.accumulation = Accumulation::starting_at(0);
     }
 }

@@ -24,11 +24,32 @@ pub(super) struct Pace {
     elapsed: Duration,
     /// What one sample cost one thread in the last step.
     seconds_per_sample: f64,
+    /// When fresh work will have taken as long as a replay before it did.
+    caught_up: Instant,
 }
 
 impl Pace {
     pub(super) fn start() -> Self {
-        Self { last: Instant::now(), elapsed: Duration::ZERO, seconds_per_sample: f64::INFINITY }
+        let now = Instant::now();
+        Self {
+            last: now,
+            elapsed: Duration::ZERO,
+            seconds_per_sample: f64::INFINITY,
+            caught_up: now,
+        }
+    }
+
+    /// Notes that any time before the first step went on replaying a set-up.
+    pub(super) fn end_replay(&mut self) {
+        if self.elapsed.is_zero() && !cfg!(test) {
+            let now = Instant::now();
+            (self.caught_up, self.last) = (now + (now - self.last), now);
+        }
+    }
+
+    /// Callbacks wait for this to end. A caller who pauses at each would otherwise gain one sample a replay.
+    pub(super) fn is_catching_up(&self) -> bool {
+        self.last < self.caught_up
     }
 
     /// How many of the `wanted` samples to compute next, and on how many of the threads. Each

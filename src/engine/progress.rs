@@ -11,8 +11,8 @@ use crate::report::{LEAST_TO_GROUP, Segment, Summary};
 use crate::simd::LANES;
 use crate::{Error, Status};
 
-/// The measurement's own estimate is shown once it has one sample for this many earlier evaluations.
-const SHOWN_FROM: u64 = 16;
+/// A stage's own estimate is shown once it has one sample for this many evaluations.
+pub(super) const SHOWN_FROM: u64 = 16;
 
 impl Driver<'_> {
     pub(crate) fn outputs(&self) -> usize {

@@ -34,7 +34,8 @@ const CAUTION: f64 = 1.5;
 pub(crate) struct Evidence {
     /// A list for each output, or none.
     pub extremes: Vec<Vec<Extreme>>,
-    pub features: Vec<Feature>,
+    /// In the order of their outputs.
+    features: Vec<Feature>,
     /// For each output, the least and the most that other estimates allow, in the integral's units.
     /// Empty until there is one.
     pub bounds: Vec<[f64; 2]>,
@@ -63,8 +64,9 @@ pub(crate) struct Feature {
     pub output: usize,
     /// In unconstrained coordinates.
     pub point: Vec<f64>,
-    /// How far it stands out from its surroundings.
+    /// How far it stands out from its surroundings, in units of 2^`exponent`.
     pub jump: f64,
+    pub exponent: i32,
     /// The share of the cube that it stands for.
     pub volume: f64,
 }
@@ -127,11 +129,25 @@ impl Feature {
     /// Its jump as a score of a plan's points, unless they are aimed at it.
     pub(crate) fn score(&self, plan: &Plan) -> f64 {
         let density = exp(plan.ln_density(&self.point));
-        if density < AIMED { self.jump / density } else { 0.0 }
+        if density < AIMED {
+            libm::scalbn(self.jump / density, self.exponent - plan.exponent)
+        } else {
+            0.0
+        }
     }
 }
 
 impl Evidence {
+    pub(crate) fn add_features(&mut self, features: impl IntoIterator<Item = Feature>) {
+        self.features.extend(features);
+        sort_by_key(&mut self.features, |own| own.output as f64);
+    }
+
+    pub(crate) fn features(&self, output: usize) -> impl Iterator<Item = &Feature> {
+        let first = self.features.partition_point(|own| own.output < output);
+        self.features[first..].iter().take_while(move |own| own.output == output)
+    }
+
     /// Keeps the extremes of a stage of the set-up.
     pub(super) fn add_samples(&mut self, Samples { pipeline, values, scores, .. }: &Samples) {
         let (count, mut nominees) = (pipeline.stage.len, Vec::new());
@@ -163,7 +179,7 @@ impl Evidence {
         mut nominees: Vec<Nominee>,
     ) {
         let (plan, problem) = (&pipeline.stage.plan, pipeline.problem);
-        let sides = &problem.axes[..adapted_axes(problem.axes.len())];
+        let sides = &problem.axes[..kept_axes(&problem.axes)];
         sort_by_key(&mut nominees, |own| -own.rank);
         for Nominee { output, sample, score, deviation, .. } in nominees.into_iter().take(PER_STAGE)
         {
@@ -188,6 +204,10 @@ impl Evidence {
     }
 
     fn keep(&mut self, output: usize, extreme: Extreme) {
+        // A value that a transform has stood in for is no evidence.
+        if extreme.ln_size.is_nan() || extreme.ln_size == f64::INFINITY {
+            return;
+        }
         self.extremes.resize(self.extremes.len().max(output + 1), Vec::new());
         let own = &mut self.extremes[output];
         own.drain(..usize::from(own.len() == MOST_EXTREMES));
@@ -215,7 +235,7 @@ impl Evidence {
                     };
                     let ln_target = worst.ln_densities[output];
                     let (ln_size, ln_mass) = (ln_target - plain, ln_target + worst.ln_volume);
-                    let point = worst.point[..adapted_axes(worst.point.len())].to_vec();
+                    let point = worst.point[..kept_axes(target.sides)].to_vec();
                     self.keep(output, Extreme { point, constant, sign: 0.0, ln_size, ln_mass });
                     least_score = ln_target - density + ln(FARTHER_OUT);
                 }
@@ -264,7 +284,7 @@ impl Evidence {
 
     /// Its term of the error budget: one sample of the largest feature, and the worst unexplained extreme.
     pub(crate) fn error_budget(&self, measured: &Measured) -> ErrorBudget {
-        let features = self.features.iter().filter(|own| own.output == measured.output);
+        let features = self.features(measured.output);
         let scores = features.map(|own| own.score(measured.plan));
         let unexplained = self.of(measured.output).map(|extreme| extreme.unexplained(measured));
         ErrorBudget {
@@ -273,6 +293,11 @@ impl Evidence {
             remainder: None,
         }
     }
+}
+
+/// The axes on which a point is kept. A rotation mixes all normal variables, and no grid has more than these.
+fn kept_axes(sides: &[Axis]) -> usize {
+    if sides[0].is_normal() { sides.len() } else { adapted_axes(sides.len()) }
 }
 
 /// The logarithm of the weight of a plain point, which is 1 unless a side is infinite.

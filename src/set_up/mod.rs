@@ -31,20 +31,22 @@ use crate::simd::are_finite;
 use crate::{Error, PerOutput};
 
 /// The set-up stops growing with its budget here.
-pub(crate) const LARGEST_BUDGET: u64 = 1 << 21;
+pub(crate) const LARGEST_SIZING: u64 = 1 << 21;
 /// Its searches, grids and pilots take at most one part in this many of the budget.
 pub(crate) const SET_UP_PARTS: u64 = 3;
 /// A round of training, and a pilot, each take one part in this many.
 pub(crate) const STAGE_PARTS: u64 = 64;
 /// A stage holds its scores in memory: at most 32 MB of them.
 const MOST_SCORES: u64 = 1 << 22;
+/// A checkpoint keeps the values of all stages, so the set-up takes no optional ones past 256 MB.
+const MOST_KEPT: u64 = 8 * MOST_SCORES;
 /// The probe takes an odd number of points, which have a median.
 const PROBE: u64 = 7;
 const PROBE_OF_A_SMALL_BUDGET: u64 = 3;
 /// An integrand counts as nearly constant if the probe's values differ by less than this share.
 const NEARLY_CONSTANT: f64 = 0.01;
 
-/// The set-up adapts, and remembers points on, only the axes that Sobol points cover.
+/// The set-up adapts only the axes that Sobol points cover.
 pub(crate) fn adapted_axes(dimension: usize) -> usize {
     dimension.min(Sequence::Sobol.axes())
 }
@@ -122,7 +124,8 @@ impl<'p> SetUp<'_, 'p> {
 
     /// Whether it stays within its share of the budget with this many more samples.
     pub(crate) fn has_room(&self, to_come: u64) -> bool {
-        self.spent() + to_come <= self.budget / SET_UP_PARTS
+        self.spent() + to_come
+            <= (self.budget / SET_UP_PARTS).min(MOST_KEPT / self.outputs() as u64)
     }
 
     /// The power of two up to `len` that a stage can hold.
@@ -156,7 +159,7 @@ impl<'p> SetUp<'_, 'p> {
         }
         let samples = Samples { pipeline, values: all, scores, outermost };
         self.evidence.add_samples(&samples);
-        self.oracle.show(&|| samples.summary());
+        self.oracle.show(len, &|| samples.summary());
         Ok(samples)
     }
 
@@ -191,7 +194,7 @@ impl<'p> SetUp<'_, 'p> {
         most: u64,
         work: impl FnOnce(&mut Target) -> Result<Option<T>, Halt>,
     ) -> Result<Option<T>, Interrupt> {
-        let left = (self.budget.min(LARGEST_BUDGET) / 2).saturating_sub(self.spent());
+        let left = (self.budget.min(LARGEST_SIZING) / 2).saturating_sub(self.spent());
         let left = left.min(most).min(MOST_SCORES / self.outputs() as u64);
         let (Problem { axes, scale, .. }, key) = (self.problem, self.next_key());
         let constants = self.normalisation.constants.to_vec();

@@ -53,7 +53,6 @@ fn weight_at(z: f64) -> f64 {
 
 impl Transform for Rotation<'_> {
     fn ln_density(&self, point: &[f64]) -> f64 {
-        // Only the first axes of a point are remembered, and the rest count as zero.
         let mut block = Block::of_points(self.0.centre.len(), &[point]);
         self.0.standardise(&mut block);
         let z = block.at(0, 0) / WIDENING;

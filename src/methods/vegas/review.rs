@@ -71,6 +71,7 @@ impl Training {
                     output: 0,
                     point: point.point(0),
                     jump: height * self.typical[0],
+                    exponent: set_up.normalisation.exponent,
                     volume: (search.len() as f64).recip(),
                 });
             }

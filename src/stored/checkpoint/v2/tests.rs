@@ -238,3 +238,15 @@ fn no_field_of_the_results_can_cause_a_panic_or_overrun_the_budget() {
     check(&ridge(None));
     check(&Integral::new(|x: f64| 1.0 / x.sqrt(), 0.0, 1.0).unwrap().method(Method::Independent));
 }
+
+#[test]
+fn a_new_set_up_does_not_hide_an_inherited_estimate() {
+    let ridge = ridge(None);
+    let (finished, saved) = steps(Run::new(BUDGET).seed(1).start(&ridge).unwrap());
+    let mut job = Run::new(3 * BUDGET).resume(&ridge, saved.last().unwrap().clone()).unwrap();
+    let early = job.run_with(|progress| match progress.evaluations() - finished.evaluations() {
+        ..1_000 => ControlFlow::Continue(()),
+        _ => ControlFlow::Break(()),
+    });
+    assert_eq!(early.unwrap().value(), finished.value());
+}
