@@ -257,8 +257,10 @@ impl ModeSearch<'_, '_> {
         sort_by_key(&mut nearest, |own| own.0);
         for (square, mode) in nearest {
             let drop = mode.ln_density - ln_density;
+            // A ripple within a mode's own width is sampled with that mode. In many axes there is no end of them.
+            let is_ripple = square < 2.0 * point.len() as f64 && drop > square / 4.0;
             let is_as_fitted = (drop - square / 2.0).abs() < AS_FITTED * square.sqrt();
-            if !mode.is_truncated && is_as_fitted
+            if !mode.is_truncated && (is_ripple || is_as_fitted)
                 || mode.is_above(self.target, point, ln_density)?
             {
                 return Ok(Some(self.is_major(mode)));
