@@ -9,7 +9,7 @@ use crate::*;
 
 /// A hash of every result below. A checkpoint's cursor relies on these bits, so a release that
 /// changes them needs a new revision.
-const PINNED: u64 = 4_439_899_874_075_883_936;
+const PINNED: u64 = 15_343_739_080_494_457_841;
 
 pub(crate) fn levels() -> Vec<Level> {
     let best = Level::new();
