@@ -220,7 +220,7 @@ impl<'p> Driver<'p> {
             }
             self.state.measurement = Some(outcome?);
             self.start_pass(context.executor.worker.caller);
-            context.pace.iter_mut().for_each(Pace::resume);
+            context.pace.iter_mut().for_each(Pace::end_set_up);
         }
         Ok(())
     }

@@ -24,18 +24,17 @@ pub(super) struct Pace {
     elapsed: Duration,
     /// What one sample cost one thread in the last step.
     seconds_per_sample: f64,
-    /// When fresh work will have taken as long as a replay before it did.
-    caught_up: Instant,
+    /// When fresh work will have taken as long as a replay before it did, if there was one.
+    caught_up: Option<Instant>,
 }
 
 impl Pace {
     pub(super) fn start() -> Self {
-        let now = Instant::now();
         Self {
-            last: now,
+            last: Instant::now(),
             elapsed: Duration::ZERO,
             seconds_per_sample: f64::INFINITY,
-            caught_up: now,
+            caught_up: None,
         }
     }
 
@@ -43,13 +42,18 @@ impl Pace {
     pub(super) fn end_replay(&mut self) {
         if self.elapsed.is_zero() && !cfg!(test) {
             let now = Instant::now();
-            (self.caught_up, self.last) = (now + (now - self.last), now);
+            (self.caught_up, self.last) = (Some(now + (now - self.last)), now);
         }
     }
 
     /// Callbacks wait for this to end. A caller who pauses at each would otherwise gain one sample a replay.
     pub(super) fn is_catching_up(&self) -> bool {
-        self.last < self.caught_up
+        self.caught_up.is_some_and(|caught_up| self.last < caught_up)
+    }
+
+    /// Notes that the set-up has ended. A measurement is never replayed, so its callbacks do not wait.
+    pub(super) fn end_set_up(&mut self) {
+        if self.caught_up.is_some() { *self = Self::start() } else { self.resume() }
     }
 
     /// How many of the `wanted` samples to compute next, and on how many of the threads. Each

@@ -66,7 +66,8 @@ impl<'e, E: Estimator<Y> + ?Sized, Y: Output> Job<'e, E, Y> {
     /// Runs until the end, or until `watch` breaks, and returns what it has.
     ///
     /// `watch` is called on this thread: a few times at the start, then about ten times a second,
-    /// and after the last sample. It must wait for a slow integrand, or for a batch, to return.
+    /// and after the last sample. It must wait for a slow integrand, or for a batch, to return. A set-up
+    /// that was stopped is first replayed, and then gets as long again before the next call.
     pub fn run_with(
         &mut self,
         mut watch: impl FnMut(&Progress<'_, Y>) -> ControlFlow<()>,
