@@ -29,7 +29,7 @@ macro_rules! groups {
 
 groups!(
     rare, bumps, certain, discs, peaks, posteriors, modes, met, shapes, paths, axes, singular,
-    spike, tails, means, line, formulas, steps, suite, tolerance
+    spike, tails, means, line, formulas, steps, suite, choice, tolerance
 );
 
 #[test]

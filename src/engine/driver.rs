@@ -143,15 +143,13 @@ impl<'p> Driver<'p> {
         settings: Settings,
     ) -> Result<auto::State, Error> {
         let mut driver = Driver::new(problem, kernel.outputs, settings);
-        match problem.volume.is_zero() {
-            false
-                if let Err(Interrupt::Failed(error)) =
-                    driver.set_up(&mut Context::one_shot(kernel, None)) =>
-            {
-                Err(error)
-            }
-            _ => Ok(driver.state.set_up),
+        if !problem.volume.is_zero()
+            && let Err(Interrupt::Failed(error)) =
+                driver.set_up(&mut Context::one_shot(kernel, None))
+        {
+            return Err(error);
         }
+        Ok(driver.state.set_up)
     }
 
     /// Runs to the end, or until the observer breaks.
